@@ -1,0 +1,6 @@
+//! The native half of the Node package. The modules in `ts/` declare what they call.
+
+#![allow(clippy::needless_pass_by_value, reason = "napi hands arguments over by value")]
+#![allow(clippy::missing_errors_doc, clippy::must_use_candidate, reason = "called from JavaScript")]
+
+mod json;

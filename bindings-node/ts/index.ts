@@ -1,0 +1,1 @@
+export { TurnGuardError, type TurnGuardErrorCode } from './errors.js';

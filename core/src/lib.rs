@@ -5,6 +5,31 @@
 
 mod error;
 mod fields;
+mod finalize;
+mod guard;
+mod offload;
+mod options;
+mod repeats;
+mod settings;
+mod text;
 
 pub use error::{Error, ErrorCode};
 pub use fields::Naming;
+pub use finalize::{Event, EventKind, Reminder, STOPPED_TEXT};
+pub use guard::{Finalized, StepResult, ToolCall, ToolResult, TurnGuard, finalize_tool_result};
+pub use offload::{Saved, SavedOutputTool, read_saved_output};
+pub use options::{Options, Placement, Policy, ReadTool, ToolPolicy};
+pub use repeats::{Action, Pattern};
+pub use settings::Settings;
+
+/// The parts that [`TurnGuard`] is made of, for bindings and async hosts. Start at [`parts::Turn`].
+pub mod parts {
+    pub use crate::finalize::{
+        LOST_RESULT_TEXT, Layout, Plan, REFUSED_REPEAT_TEXT, Returned, TextPart, Turn,
+    };
+    pub use crate::offload::{Cut, Offload, Offloaded, Origin};
+    pub use crate::repeats::{
+        Answer, AnswerReader, CallHead, KeyWriter, MAX_ARG_DEPTH, MAX_ARG_VALUES, Unkeyable,
+    };
+    pub use crate::text::{SLICE_CHARS, Text};
+}

@@ -1,0 +1,14 @@
+//! Joins repeats and offload: decides what happens to each result, and in which order.
+
+mod budget;
+mod event;
+mod layout;
+mod plan;
+mod reminder;
+mod turn;
+
+pub use event::{Event, EventKind};
+pub use layout::{Layout, TextPart};
+pub use plan::Plan;
+pub use reminder::{LOST_RESULT_TEXT, REFUSED_REPEAT_TEXT, Reminder, STOPPED_TEXT};
+pub use turn::{Returned, Turn};

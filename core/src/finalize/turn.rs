@@ -1,0 +1,233 @@
+//! One turn's decisions, without its I/O.
+
+use std::sync::Arc;
+
+use super::budget::Size;
+use super::event::{Event, EventKind};
+use super::plan::Plan;
+use super::reminder::{REFUSED_AFTER_STOP_TEXT, REFUSED_REPEAT_TEXT};
+use crate::error::{Error, ErrorCode};
+use crate::repeats::{Action, Answer, CallHead, KeyWriter, Repeats, Unkeyable};
+use crate::settings::Settings;
+use crate::text::label;
+
+/// What a tool returned, as far as a decision depends on it.
+#[derive(Clone, Debug, Default)]
+pub struct Returned {
+    /// Needed only if [`Settings::reads_answers`].
+    pub answer: Option<Answer>,
+    /// The length of its text.
+    pub chars: usize,
+    /// The answer came from the result's `digest`.
+    pub is_digested: bool,
+    /// The result's own flag, if it has one.
+    pub is_error: Option<bool>,
+    /// The tool itself asks to end the turn.
+    pub stop_turn: bool,
+}
+
+/// The state machine under [`TurnGuard`](crate::TurnGuard), for bindings and async hosts. It
+/// decides; the caller runs tools, saves text with [`Offload`](crate::Offload), and edits results.
+///
+/// A step is `begin_step`, then `check` and `judge` for each call, a [`Plan`] for each call from
+/// `plan_call` or for all from `plan_step`, and `end_step`. Calls are known by their index.
+#[derive(Debug)]
+pub struct Turn {
+    settings: Arc<Settings>,
+    repeats: Repeats,
+    sizes: Vec<Size>,
+    is_open: bool,
+    claimed: usize,
+    spent_chars: usize,
+}
+
+impl Turn {
+    /// A turn in which nothing has happened.
+    #[must_use]
+    pub fn new(settings: Arc<Settings>) -> Self {
+        let repeats = Repeats::default();
+        Self { settings, repeats, sizes: Vec::new(), is_open: false, claimed: 0, spent_chars: 0 }
+    }
+
+    /// The turn of which [`Turn::snapshot`] gave `snapshot`.
+    ///
+    /// # Errors
+    /// If the snapshot is damaged, or from a newer release.
+    pub fn restore(snapshot: &str, settings: Arc<Settings>) -> Result<Self, Error> {
+        Ok(Self { repeats: Repeats::restore(snapshot)?, ..Self::new(settings) })
+    }
+
+    /// The turn's counts and hashes as JSON. It holds no text of any call or result.
+    ///
+    /// # Errors
+    /// If a step is open.
+    pub fn snapshot(&self) -> Result<String, Error> {
+        if self.is_open {
+            return Err(wrong_order(
+                "a snapshot is taken between steps, but a step is open".into(),
+            ));
+        }
+        Ok(self.repeats.snapshot())
+    }
+
+    /// The settings that it was made with.
+    #[must_use]
+    pub const fn settings(&self) -> &Arc<Settings> {
+        &self.settings
+    }
+
+    /// Whether the turn has been stopped.
+    #[must_use]
+    pub const fn stopped(&self) -> bool {
+        self.repeats.stopped()
+    }
+
+    /// Opens a step, and abandons any that is open.
+    pub fn begin_step(&mut self) {
+        self.repeats.begin_step();
+        self.sizes.clear();
+        (self.is_open, self.claimed, self.spent_chars) = (true, 0, 0);
+    }
+
+    /// Closes the step. Calls that were not judged are dropped.
+    pub fn end_step(&mut self) {
+        if std::mem::take(&mut self.is_open) || self.settings.repeats.as_agent_core {
+            self.repeats.end_step();
+        }
+    }
+
+    /// Adds a call to the step, and says whether to run it.
+    ///
+    /// # Errors
+    /// If no step is open.
+    pub fn check(
+        &mut self,
+        head: CallHead,
+        write_args: impl FnOnce(&mut KeyWriter) -> Result<(), Unkeyable>,
+    ) -> Result<Action, Error> {
+        if !self.is_open && !self.settings.repeats.as_agent_core {
+            return Err(wrong_order("a call was checked outside a step: begin one first".into()));
+        }
+        let action = self.repeats.check(&self.settings.repeats, head, write_args);
+        self.sizes.push(Size::default());
+        Ok(action)
+    }
+
+    /// Whether call `index` is the one that the previous step ended with.
+    #[must_use]
+    pub fn follows_itself(&self, index: usize) -> bool {
+        self.repeats.follows_itself(index)
+    }
+
+    /// The index and action of the next call to finalize, which must have this `id`, and a result
+    /// if it ran.
+    ///
+    /// # Errors
+    /// If another call is next, or the result is missing.
+    pub fn claim(&mut self, id: &str, has_result: bool) -> Result<(usize, Action), Error> {
+        let index = self.claimed;
+        let waiting = self.repeats.calls().get(index).filter(|_| self.is_open);
+        let Some(call) = waiting.filter(|call| call.head.id == id) else {
+            let next = waiting.map_or_else(
+                || "no checked call is waiting".to_owned(),
+                |call| format!("\"{}\" is next", label(&call.head.id)),
+            );
+            let id = label(id);
+            return Err(wrong_order(format!(
+                "results are finalized in call order: got \"{id}\", but {next}"
+            )));
+        };
+        if call.action == Action::Run && !has_result {
+            return Err(Error::invalid_argument("result", "given for a call that ran", "missing"));
+        }
+        self.claimed = index.saturating_add(1);
+        Ok((index, call.action))
+    }
+
+    /// Counts call `index`. `returned` is `None` for a call that did not run.
+    pub fn judge(&mut self, index: usize, returned: Option<&Returned>) {
+        let answer = returned.and_then(|returned| returned.answer.as_ref());
+        // Oversized text is judged as its digest is, so that a replayed step gets the same verdict.
+        let is_oversized = returned.is_some_and(|it| it.chars > self.settings.max_chars());
+        let digested = answer.filter(|_| is_oversized).map(Answer::digested);
+        let answer = digested.as_ref().or(answer);
+        let is_error = returned.and_then(|returned| returned.is_error);
+        self.repeats.judge(&self.settings.repeats, index, answer, is_error);
+        if returned.is_some_and(|returned| returned.stop_turn) {
+            self.repeats.stop();
+        }
+        let source = self.source_of(index);
+        if let Some(size) = self.sizes.get_mut(source) {
+            size.copies = size.copies.saturating_add(1);
+            if let Some(returned) = returned {
+                (size.chars, size.is_digested) = (returned.chars, returned.is_digested);
+            }
+        }
+    }
+
+    /// The plan for one judged call, when the rest of its step is not known yet.
+    pub fn plan_call(&mut self, index: usize) -> Plan {
+        let cut = self.settings.cut_next(self.chars_of(index), &mut self.spent_chars);
+        Plan { cut: cut.filter(|_| self.source_of(index) == index), ..self.plan(index, true) }
+    }
+
+    /// The plans for a step whose calls are all judged. It gets one reminder, the gravest.
+    #[must_use]
+    pub fn plan_step(&self) -> Vec<Plan> {
+        let calls = self.repeats.calls().iter().enumerate();
+        let gravest = calls.clone().rev().max_by_key(|(_, call)| call.verdict.severity());
+        let plan = |(index, _)| self.plan(index, gravest.is_some_and(|(it, _)| it == index));
+        let mut plans: Vec<_> = calls.map(plan).collect();
+        for (index, cut) in self.settings.cut_step(&self.sizes) {
+            if let Some(plan) = plans.get_mut(index) {
+                plan.cut = Some(cut);
+            }
+        }
+        plans
+    }
+
+    fn plan(&self, index: usize, may_remind: bool) -> Plan {
+        let calls = self.repeats.calls();
+        let Some(call) = calls.get(index) else { return Plan::default() };
+        let CallHead { id, name, .. } = &call.head;
+        let mut plan = Plan { stop_turn: call.verdict.stop, ..Plan::default() };
+        let event = match call.action {
+            Action::Run => (!call.is_keyed()).then_some(EventKind::UnkeyableArgs),
+            Action::Reuse(original) => {
+                calls.get(original).map(|it| EventKind::Reuse { original_id: it.head.id.clone() })
+            }
+            Action::Refuse => {
+                plan.refusal = Some(if call.after_stop {
+                    REFUSED_AFTER_STOP_TEXT
+                } else {
+                    REFUSED_REPEAT_TEXT
+                });
+                Some(EventKind::Refusal)
+            }
+        };
+        plan.events.extend(event.map(|kind| Event::new(kind, name, id)));
+        if self.source_of(index) == index {
+            plan.report(call.verdict, name, id);
+        }
+        if may_remind {
+            plan.remind(&self.settings, call.verdict, name, self.chars_of(index));
+        }
+        plan
+    }
+
+    /// The call whose result call `index` gets.
+    fn source_of(&self, index: usize) -> usize {
+        match self.repeats.calls().get(index).map(|call| call.action) {
+            Some(Action::Reuse(original)) => original,
+            _ => index,
+        }
+    }
+
+    fn chars_of(&self, index: usize) -> usize {
+        self.sizes.get(self.source_of(index)).map_or(0, |size| size.chars)
+    }
+}
+
+fn wrong_order(message: String) -> Error {
+    Error::new(ErrorCode::WrongOrder, message)
+}

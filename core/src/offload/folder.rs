@@ -1,0 +1,122 @@
+//! The folder of saved files, and everything about it that differs by platform.
+
+use std::fs::{self, DirBuilder, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+use super::names::PARTIAL;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Folder {
+    path: PathBuf,
+    /// It lies in the temp folder, where another user may have made it first.
+    is_default: bool,
+}
+
+impl Folder {
+    /// The default has a fixed name, so that a turn resumed in another process finds its files.
+    pub(crate) fn new(path: Option<PathBuf>) -> Self {
+        let is_default = path.is_none();
+        let path = path.unwrap_or_else(|| std::env::temp_dir().join(platform::default_name()));
+        Self { path: std::path::absolute(&path).unwrap_or(path), is_default }
+    }
+
+    pub(crate) const fn is_default(&self) -> bool {
+        self.is_default
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// A private file that is deleted unless it is given a name.
+    pub(super) fn partial_file(&self) -> io::Result<NamedTempFile> {
+        let create = || {
+            self.check_private()?;
+            tempfile::Builder::new().prefix(PARTIAL.0).suffix(PARTIAL.1).tempfile_in(&self.path)
+        };
+        create().or_else(|error| {
+            if error.kind() != io::ErrorKind::NotFound {
+                return Err(error);
+            }
+            platform::private(DirBuilder::new().recursive(true)).create(&self.path)?;
+            create()
+        })
+    }
+
+    /// Opens a regular file in the folder, and never what a link points to.
+    pub(super) fn open(&self, name: &str) -> io::Result<File> {
+        self.check_private()?;
+        let path = self.path.join(name);
+        let irregular = || io::Error::other("it is not a regular file");
+        if !fs::symlink_metadata(&path)?.is_file() {
+            return Err(irregular());
+        }
+        let file = platform::open_without_following(&path)?;
+        if file.metadata()?.is_file() { Ok(file) } else { Err(irregular()) }
+    }
+
+    fn check_private(&self) -> io::Result<()> {
+        if self.is_default { platform::check_private(&self.path) } else { Ok(()) }
+    }
+}
+
+#[cfg(unix)]
+mod platform {
+    use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+
+    use rustix::fs::{Mode, OFlags};
+    use rustix::process::geteuid;
+
+    use super::{DirBuilder, File, Path, fs, io};
+
+    pub(super) fn default_name() -> String {
+        format!("turnguard-{}", geteuid().as_raw())
+    }
+
+    pub(super) fn private(builder: &mut DirBuilder) -> &mut DirBuilder {
+        builder.mode(0o700)
+    }
+
+    pub(super) fn check_private(path: &Path) -> io::Result<()> {
+        let found = fs::symlink_metadata(path)?;
+        if !found.is_dir() || found.uid() != geteuid().as_raw() {
+            return Err(io::Error::other("it is a link or another user's; set an output folder"));
+        }
+        if found.mode() & 0o777 != found.mode() & 0o700 {
+            fs::set_permissions(path, fs::Permissions::from_mode(0o700))?;
+        }
+        Ok(())
+    }
+
+    /// The flags hold even if a link or a pipe was swapped in since the check.
+    pub(super) fn open_without_following(path: &Path) -> io::Result<File> {
+        let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        Ok(rustix::fs::open(path, flags, Mode::empty())?.into())
+    }
+}
+
+/// On Windows the temp folder is the user's own, and new files inherit its access list.
+#[cfg(not(unix))]
+mod platform {
+    use super::{DirBuilder, File, Path, fs, io};
+
+    pub(super) fn default_name() -> String {
+        "turnguard".to_owned()
+    }
+
+    pub(super) fn private(builder: &mut DirBuilder) -> &mut DirBuilder {
+        builder
+    }
+
+    pub(super) fn check_private(path: &Path) -> io::Result<()> {
+        fs::symlink_metadata(path).map(drop)
+    }
+
+    /// Windows changes a file's time only through a handle that may write.
+    pub(super) fn open_without_following(path: &Path) -> io::Result<File> {
+        File::options().read(true).write(true).open(path).or_else(|_| File::open(path))
+    }
+}

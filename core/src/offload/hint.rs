@@ -1,0 +1,173 @@
+//! The `next_step` line: calls that work as written, and whose answers fit under the limit.
+
+use serde_json::{Map, Value};
+
+use super::OffloadRules;
+use super::excerpt::Excerpt;
+use crate::fields::whole;
+use crate::options::ReadTool;
+use crate::text::{char_count, inert, label, line_breaks};
+
+/// Four fifths of the default limit, which leaves room for a reminder and a tool's own notes.
+pub(super) const MAX_PAGE_CHARS: usize = 40_000;
+/// What the line under a page takes, apart from the path in it.
+const FOOTER_CHARS: usize = 250;
+/// A page makes headway even when the limit is too small for its footer.
+const MIN_PAGE_CHARS: usize = 32;
+/// agent-core's `Read` returns at most this many lines, and cuts each at the length below.
+const MAX_PAGE_LINES: usize = 1_000;
+const LONG_LINE_CHARS: usize = 2_000;
+/// A line number and a tab.
+const LINE_PREFIX_CHARS: usize = 8;
+/// The end of the original file was not seen, so only a short page of it is sure to fit.
+const ORIGINAL_END_LINES: usize = 100;
+const MAX_ORIGINAL_PATH_BYTES: usize = 1_024;
+
+/// How much of the saved file at `path` one page may hold.
+pub(super) fn page_chars(max_chars: usize, path: &str) -> usize {
+    let footer = FOOTER_CHARS.saturating_add(path.len());
+    max_chars.saturating_sub(footer.max(max_chars / 5)).clamp(MIN_PAGE_CHARS, MAX_PAGE_CHARS)
+}
+
+/// A call to `tool` as a model would write it. JSON keeps any path on one line.
+pub(super) fn call(tool: &ReadTool, path: &str, args: &[(&str, Value)]) -> String {
+    let mut all = Map::from_iter([(tool.path_arg.clone(), path.into())]);
+    all.extend(args.iter().map(|(name, value)| ((*name).to_owned(), value.clone())));
+    format!("{}({})", label(&tool.name), inert(&Value::Object(all).to_string()))
+}
+
+pub(super) struct Hint<'a> {
+    pub(super) rules: &'a OffloadRules,
+    /// The saved file.
+    pub(super) path: &'a str,
+    /// The arguments of the call, if it was to the paging tool itself.
+    pub(super) read_args: Option<&'a Value>,
+}
+
+/// The whole lines that fit one page, and whether any line looked at is too long to page.
+struct Page {
+    lines: usize,
+    has_long_line: bool,
+}
+
+impl Hint<'_> {
+    pub(super) fn after_preview(&self, excerpt: &Excerpt, head: &str) -> String {
+        let room = page_chars(self.rules.max_chars, self.path);
+        let read = line_breaks(head);
+        let onward = Page::of(excerpt.start.split_inclusive('\n').skip(read), room);
+        let ending = Page::of(excerpt.end.split_inclusive('\n').rev(), room);
+        let last_page_line = excerpt.lines().saturating_sub(ending.lines).saturating_add(1);
+
+        let mut steps = Vec::new();
+        let mut offer = |purpose, page: &Page, line, char_offset| {
+            let by_char = self.by_char(char_offset).filter(|_| page.has_long_line);
+            let by_line = || (page.lines > 0).then(|| self.by_line(self.path, line, page.lines));
+            steps
+                .extend(by_char.or_else(by_line).map(|call| format!("To {purpose}, call {call}.")));
+        };
+        offer("read on", &onward, read.saturating_add(1), char_count(head));
+        offer("read the end", &ending, last_page_line, excerpt.chars.saturating_sub(room));
+        steps.extend(self.search());
+        if onward.has_long_line || ending.has_long_line {
+            steps.extend(self.long_line_advice(char_count(head)));
+        }
+        steps.extend(self.original(read, onward.lines.min(ending.lines)));
+        steps.join(" ")
+    }
+
+    pub(super) fn after_reread(&self, head: &str) -> String {
+        let tool = &self.rules.read_tool;
+        let start = |arg: Option<&str>| usize::try_from(whole(self.read_args?.get(arg?)?)?).ok();
+        let lines = line_breaks(head);
+        let onward = if lines > 0 && head.ends_with('\n') {
+            let first = start(Some(&tool.offset_arg)).unwrap_or(1).max(1);
+            let page = lines.saturating_sub(lines / 5).min(MAX_PAGE_LINES);
+            Some(self.by_line(self.path, first.saturating_add(lines), page))
+        } else {
+            let first = start(tool.char_offset_arg.as_deref()).unwrap_or(0);
+            self.by_char(first.saturating_add(char_count(head)))
+        };
+        let counts_from_end =
+            |args: &Value| whole(&args[&tool.offset_arg]).is_some_and(|it| it < 0);
+        let knows_place = self.read_args.is_some_and(|args| !counts_from_end(args));
+        match onward {
+            Some(call) if knows_place => format!("To read on, call {call}."),
+            Some(call) => format!(
+                "Ask for a smaller part. If this is the file from its start, read on with {call}."
+            ),
+            None => self.long_line_advice(char_count(head)).unwrap_or_default(),
+        }
+    }
+
+    fn by_line(&self, path: &str, first: impl Into<Value>, lines: usize) -> String {
+        let tool = &self.rules.read_tool;
+        call(tool, path, &[(&tool.offset_arg, first.into()), (&tool.limit_arg, lines.into())])
+    }
+
+    fn by_char(&self, offset: usize) -> Option<String> {
+        let tool = &self.rules.read_tool;
+        Some(call(tool, self.path, &[(tool.char_offset_arg.as_deref()?, offset.into())]))
+    }
+
+    fn search(&self) -> Option<String> {
+        let pattern = self.rules.read_tool.pattern_arg.as_deref()?;
+        Some(format!("To search, give {} (a regular expression) with the path.", label(pattern)))
+    }
+
+    /// For a paging tool that has no character offset.
+    fn long_line_advice(&self, shown_chars: usize) -> Option<String> {
+        self.rules.read_tool.char_offset_arg.is_none().then(|| {
+            format!(
+                "Some lines are too long to page by line: search output_path (as with grep -o), or \
+                 read it by character offset (as with cut -c). The start shown here is \
+                 {shown_chars} characters."
+            )
+        })
+    }
+
+    /// The saved file holds only what the paging tool returned, which may be part of its file.
+    fn original(&self, read: usize, lines: usize) -> Option<String> {
+        let (args, tool) = (self.read_args?, &self.rules.read_tool);
+        let lines = lines.max(1);
+        let end_lines = lines.min(ORIGINAL_END_LINES);
+        let from_end = i64::try_from(end_lines).ok()?.saturating_neg();
+        let path = args.get(&tool.path_arg).and_then(Value::as_str);
+        let Some(path) = path.filter(|path| path.len() <= MAX_ORIGINAL_PATH_BYTES) else {
+            let [name, offset, limit] =
+                [&tool.name, &tool.offset_arg, &tool.limit_arg].map(|it| label(it));
+            return Some(format!(
+                "The original file may go on past this output: to page it, call {name} on it with \
+                 {offset} and with {limit} at most {lines}; {offset} {from_end} reads its end."
+            ));
+        };
+        let first =
+            args.get(&tool.offset_arg).and_then(whole).filter(|&line| line != 0).unwrap_or(1);
+        let next = match first.saturating_add(read.try_into().ok()?) {
+            next if first < 0 => next.min(-1),
+            next => next,
+        };
+        Some(format!(
+            "The original file may go on past this output: to page it, call {}; to read its end, \
+             call {}.",
+            self.by_line(path, next, lines),
+            self.by_line(path, from_end, end_lines),
+        ))
+    }
+}
+
+impl Page {
+    fn of<'a>(lines: impl Iterator<Item = &'a str>, mut room: usize) -> Self {
+        let mut page = Self { lines: 0, has_long_line: false };
+        for line in lines.take(MAX_PAGE_LINES) {
+            let chars = char_count(line);
+            page.has_long_line |= chars > LONG_LINE_CHARS;
+            let Some(left) = room.checked_sub(chars.saturating_add(LINE_PREFIX_CHARS)) else {
+                break;
+            };
+            room = left;
+            page.lines = page.lines.saturating_add(1);
+        }
+        page.has_long_line |= page.lines == 0;
+        page
+    }
+}

@@ -1,0 +1,211 @@
+//! Saves oversized text, and writes what the model gets in its place.
+
+mod excerpt;
+mod folder;
+mod hint;
+mod names;
+mod preview;
+mod quota;
+mod reader;
+mod shared;
+mod spool;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub(crate) use folder::Folder;
+pub use reader::{SavedOutputTool, read_saved_output};
+
+use crate::options::ReadTool;
+use crate::settings::Settings;
+use excerpt::Excerpt;
+use preview::Preview;
+use spool::Spool;
+
+/// A path that a store returns goes into the preview three times, so it has a limit.
+const MAX_STORE_PATH_BYTES: usize = 4_096;
+
+#[derive(Clone, Debug)]
+pub(crate) struct OffloadRules {
+    pub(crate) max_chars: usize,
+    pub(crate) head_chars: usize,
+    pub(crate) tail_chars: usize,
+    pub(crate) read_tool: ReadTool,
+    pub(crate) folder: Folder,
+    pub(crate) quota: Option<u64>,
+}
+
+/// The decision that a result's text is too long.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Cut {
+    /// The length of the text.
+    pub(crate) chars: usize,
+    /// What its step's budget leaves for it, if that is less than any result may have.
+    pub(crate) room: Option<usize>,
+    /// That budget, if the text would pass on its own.
+    pub(crate) step_limit: Option<usize>,
+}
+
+/// The call whose output is being saved.
+#[derive(Clone, Debug, Default)]
+pub struct Origin {
+    /// The tool's name.
+    pub tool_name: String,
+    /// The call's id.
+    pub tool_call_id: String,
+    /// The call's arguments as JSON text, or empty if they are not known.
+    pub args: String,
+}
+
+/// Where a tool's whole output is.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Saved {
+    /// An absolute path, or whatever the caller's store returned.
+    pub path: String,
+    /// Its length in UTF-16 code units.
+    pub chars: usize,
+    /// Its length as UTF-8.
+    pub bytes: usize,
+    /// Its lines. A line break at the very end starts no new one.
+    pub lines: usize,
+}
+
+/// What replaces oversized text.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Offloaded {
+    /// The text for the model.
+    pub preview: String,
+    /// Absent if the save failed, or if the text came from a saved file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub saved: Option<Saved>,
+    /// Why the save failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub save_error: Option<String>,
+}
+
+#[derive(Debug)]
+enum Phase {
+    NotStarted,
+    Spooling(Box<Spool>),
+    /// The text is hashed, and the caller's store is to save it under this name.
+    AwaitingStore(String),
+    Saved(String),
+    Failed(String),
+    /// The call read this saved file, and saving its answer again would never end.
+    Reread(String),
+}
+
+/// One oversized text on its way to a file. Only [`Offload::push`] touches the disk.
+#[derive(Debug)]
+pub struct Offload {
+    rules: OffloadRules,
+    origin: Origin,
+    args: Value,
+    cut: Cut,
+    to_store: bool,
+    excerpt: Excerpt,
+    phase: Phase,
+}
+
+impl Offload {
+    /// With `to_store`, nothing is written: the caller saves under [`Offload::store_name`].
+    #[must_use]
+    pub fn new(settings: &Settings, origin: Origin, cut: Cut, to_store: bool) -> Self {
+        let rules = settings.offload.clone();
+        let excerpt = Excerpt::new(&rules, cut.chars);
+        Self { rules, origin, args: Value::Null, cut, to_store, excerpt, phase: Phase::NotStarted }
+    }
+
+    /// Takes the next slice of the text. After the `last`, the file is in place or has failed.
+    pub fn push(&mut self, slice: &str, last: bool) {
+        let phase = match std::mem::replace(&mut self.phase, Phase::NotStarted) {
+            Phase::NotStarted => self.start(),
+            phase => phase,
+        };
+        self.excerpt.push(slice);
+        self.phase = match phase {
+            Phase::Spooling(spool) => self.spool(spool, slice, last),
+            phase => phase,
+        };
+    }
+
+    fn start(&mut self) -> Phase {
+        self.args = serde_json::from_str(&self.origin.args).unwrap_or_default();
+        // Respelling undoes the provider's choice of escapes.
+        let respelt = (!self.args.is_null()).then(|| self.args.to_string());
+        let args = respelt.as_deref().unwrap_or(&self.origin.args);
+        match names::saved_file_in(args, &self.rules.folder, self.to_store) {
+            Some(path) => Phase::Reread(path),
+            None => Phase::Spooling(Box::default()),
+        }
+    }
+
+    fn spool(&self, mut spool: Box<Spool>, slice: &str, last: bool) -> Phase {
+        let (rules, bytes) = (&self.rules, slice.as_bytes());
+        let next = match (self.to_store, last) {
+            (true, false) => {
+                spool.hash(bytes);
+                Ok(Phase::Spooling(spool))
+            }
+            (true, true) => Ok(Phase::AwaitingStore(spool.hash(bytes).name())),
+            (false, false) => spool.write(rules, bytes).map(|()| Phase::Spooling(spool)),
+            (false, true) => spool.finish(rules, bytes).map(Phase::Saved),
+        };
+        let folder = rules.folder.path().display();
+        next.unwrap_or_else(|error| Phase::Failed(format!("could not save in {folder}: {error}")))
+    }
+
+    /// The call whose output this is.
+    #[must_use]
+    pub const fn origin(&self) -> &Origin {
+        &self.origin
+    }
+
+    /// The file name for the caller's store, if it is to be called. Equal texts get equal names.
+    #[must_use]
+    pub fn store_name(&self) -> Option<&str> {
+        match &self.phase {
+            Phase::AwaitingStore(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    /// Takes the path that the caller's store returned, or why it failed.
+    pub fn stored(&mut self, outcome: Result<String, String>) {
+        self.phase = match outcome {
+            Ok(path) if path.trim().is_empty() || path.len() > MAX_STORE_PATH_BYTES => {
+                Phase::Failed(format!(
+                    "the store must return a path of 1 to {MAX_STORE_PATH_BYTES} bytes"
+                ))
+            }
+            Ok(path) => {
+                names::remember_stored(&path);
+                Phase::Saved(path)
+            }
+            Err(why) => Phase::Failed(format!("the store failed: {why}")),
+        };
+    }
+
+    /// The preview, and what became of the text.
+    #[must_use]
+    pub fn finish(&self) -> Offloaded {
+        let Self { rules, origin, args, cut, excerpt, .. } = self;
+        let preview = Preview { rules, origin, args, cut: *cut, excerpt };
+        let failed = |why: &str| (preview.of_unsaved(), None, Some(why.to_owned()));
+        let (preview, saved, save_error) = match &self.phase {
+            Phase::Saved(path) => {
+                let (chars, bytes, lines) = (cut.chars, excerpt.bytes, excerpt.lines());
+                let saved = Saved { path: path.clone(), chars, bytes, lines };
+                (preview.of_saved(path), Some(saved), None)
+            }
+            Phase::Reread(path) => (preview.of_reread(path), None, None),
+            Phase::Failed(why) => failed(why),
+            _ => failed("the save was not completed"),
+        };
+        Offloaded { preview, saved, save_error }
+    }
+}

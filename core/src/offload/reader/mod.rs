@@ -1,0 +1,100 @@
+//! A paging tool for saved output. A model supplies its arguments, so it always answers with text.
+
+mod cursor;
+mod pages;
+mod request;
+mod search;
+mod tool;
+
+use std::io;
+use std::path::{Component, Path};
+
+use serde_json::Value;
+
+pub use tool::SavedOutputTool;
+
+use super::folder::Folder;
+use super::hint::{call, page_chars};
+use super::names::is_saved_name;
+use crate::settings::Settings;
+use crate::text::label;
+use cursor::Cursor;
+use request::{Request, Start};
+
+/// Answers a model's call to the [`SavedOutputTool`] with one page of a saved file.
+///
+/// ```
+/// use turnguard::{Naming, Options, Settings, read_saved_output};
+///
+/// let settings = Settings::new(Options::default(), Naming::Snake)?;
+/// let answer = read_saved_output(&settings, &serde_json::json!({ "path": "notes.txt" }));
+/// assert!(answer.starts_with("Error: \"notes.txt\" is not a saved tool output."));
+/// # Ok::<(), turnguard::Error>(())
+/// ```
+#[must_use]
+pub fn read_saved_output(settings: &Settings, args: &Value) -> String {
+    answer(settings, args).unwrap_or_else(|why| format!("Error: {why}"))
+}
+
+/// A page, and the arguments that get the next one.
+struct Page {
+    text: String,
+    next: Option<Vec<(&'static str, Value)>>,
+}
+
+fn answer(settings: &Settings, args: &Value) -> Result<String, String> {
+    let request = Request::read(args)?;
+    let folder = &settings.offload.folder;
+    let name = saved_name(folder, &request.path).ok_or_else(|| {
+        format!(
+            "\"{}\" is not a saved tool output. Give path exactly as an output_path line shows it.",
+            label(&request.path)
+        )
+    })?;
+    let path = folder.path().join(&name).to_string_lossy().into_owned();
+    let room = page_chars(settings.max_chars(), &path);
+    let page = folder.open(&name).and_then(|file| read(Cursor::new(file), &request, room));
+    let Page { text, next } = page.map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound => format!(
+            "{name} is gone: it was deleted, perhaps to make room for newer output. \
+             Run the original tool again if you still need it."
+        ),
+        _ => format!("{name} could not be read: {error}."),
+    })?;
+    let footer = match next {
+        Some(args) => {
+            let call = call(&SavedOutputTool::new().read_tool, &path, &args);
+            format!("next_step: To read on, call {call}.")
+        }
+        None => "[end of file]".to_owned(),
+    };
+    Ok(format!("{text}\n{footer}"))
+}
+
+/// The file's name, if `path` is one of ours in `folder`.
+fn saved_name(folder: &Folder, path: &str) -> Option<String> {
+    let path = Path::new(path.trim());
+    let name = path.file_name()?.to_str()?.to_ascii_lowercase();
+    let parent = path.parent()?;
+    let same_folder = || {
+        !path.components().any(|part| part == Component::ParentDir)
+            && parent.canonicalize().is_ok_and(|it| folder.path().canonicalize().ok() == Some(it))
+    };
+    let in_folder = parent.as_os_str().is_empty() || parent == folder.path() || same_folder();
+    (is_saved_name(&name) && in_folder).then_some(name)
+}
+
+fn read(mut cursor: Cursor, request: &Request, room: usize) -> io::Result<Page> {
+    cursor.seek(request.start)?;
+    if cursor.is_at_end()? {
+        let (lines, chars) = (cursor.lines_passed(), cursor.chars);
+        let text =
+            format!("There is nothing there: the file has {lines} lines, {chars} characters.");
+        return Ok(Page { text, next: None });
+    }
+    match (&request.pattern, request.start) {
+        (Some(pattern), _) => search::matches(cursor, pattern, request.lines, room),
+        (None, Start::Line(_)) => pages::by_line(cursor, request.lines, room),
+        (None, Start::Char(_)) => pages::by_char(cursor, room),
+    }
+}

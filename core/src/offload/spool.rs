@@ -1,0 +1,84 @@
+//! Writes a text to a file that appears whole or not at all.
+
+use std::io::{self, Read, Write};
+use std::time::SystemTime;
+
+use tempfile::NamedTempFile;
+
+use super::{OffloadRules, names, quota};
+
+/// Text goes to a partial file, which is renamed once the content, and so the name, is known.
+#[derive(Debug, Default)]
+pub(super) struct Spool {
+    hasher: blake3::Hasher,
+    partial: Option<NamedTempFile>,
+}
+
+impl Spool {
+    pub(super) fn hash(&mut self, bytes: &[u8]) -> &Self {
+        self.hasher.update(bytes);
+        self
+    }
+
+    pub(super) fn name(&self) -> String {
+        names::for_content(&self.hasher.finalize())
+    }
+
+    pub(super) fn write(&mut self, rules: &OffloadRules, bytes: &[u8]) -> io::Result<()> {
+        self.hash(bytes);
+        self.partial = Some(self.append(rules, bytes)?);
+        Ok(())
+    }
+
+    /// Writes the last slice, and returns the path.
+    pub(super) fn finish(mut self, rules: &OffloadRules, bytes: &[u8]) -> io::Result<String> {
+        let name = self.hash(bytes).name();
+        let path = rules.folder.path().join(&name);
+        let shown = path.to_str().ok_or_else(|| io::Error::other("its path is not Unicode"))?;
+        self.check_quota(rules)?;
+        if self.partial.is_some() || !is_already_saved(rules, &name, bytes).unwrap_or(false) {
+            // Renaming over a file of this name repairs it if it was cut short or edited.
+            let file = self.append(rules, bytes)?.persist(&path)?;
+            if let Some(limit) = rules.quota {
+                quota::admit(rules.folder.path(), limit, name, &file);
+            }
+        }
+        Ok(shown.to_owned())
+    }
+
+    fn check_quota(&self, rules: &OffloadRules) -> io::Result<()> {
+        match rules.quota.filter(|&limit| self.hasher.count() > limit) {
+            Some(limit) => Err(io::Error::other(format!(
+                "the output is larger than the quota of {limit} bytes for saved output"
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    fn append(&mut self, rules: &OffloadRules, bytes: &[u8]) -> io::Result<NamedTempFile> {
+        self.check_quota(rules)?;
+        let mut partial = self.partial.take().map_or_else(|| rules.folder.partial_file(), Ok)?;
+        partial.as_file_mut().write_all(bytes)?;
+        Ok(partial)
+    }
+}
+
+fn is_already_saved(rules: &OffloadRules, name: &str, bytes: &[u8]) -> io::Result<bool> {
+    let mut file = rules.folder.open(name)?;
+    let mut buffer = [0; 16_384];
+    for expected in bytes.chunks(buffer.len()) {
+        let found = buffer.split_at_mut(expected.len()).0;
+        file.read_exact(found)?;
+        if found != expected {
+            return Ok(false);
+        }
+    }
+    if file.read(&mut buffer)? > 0 {
+        return Ok(false);
+    }
+    if rules.quota.is_some() {
+        // Its path is handed out again, so it is now the newest.
+        file.set_modified(SystemTime::now())?;
+    }
+    Ok(true)
+}

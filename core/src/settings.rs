@@ -1,0 +1,153 @@
+//! Options after checking, with every default filled in.
+
+use std::path::PathBuf;
+
+use crate::error::Error;
+use crate::fields::Naming;
+use crate::offload::{Folder, OffloadRules};
+use crate::options::{Options, Placement, Policy};
+use crate::repeats::{Ladder, RepeatRules};
+
+/// agent-core's limit. Text of exactly this length passes.
+const MAX_CHARS: usize = 50_000;
+/// The length of agent-core's own preview.
+const PREVIEW_HEAD_CHARS: usize = 2_000;
+/// Enough for the summary or the error that ends most logs.
+const PREVIEW_TAIL_CHARS: usize = 1_000;
+/// Four results of the largest size. A step of exactly this length passes.
+const MAX_STEP_CHARS: usize = 200_000;
+const MAX_SAVED_BYTES: u64 = 1 << 30;
+/// agent-core's ladder. Each rung applies from its count on.
+const LADDER: Ladder = Ladder { remind: [3, 5, 8], stop: 12 };
+
+/// Checked [`Options`], which any number of turns can share.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub(crate) repeats: RepeatRules,
+    pub(crate) offload: OffloadRules,
+    pub(crate) reminders: Option<[String; 3]>,
+    /// `None` is agent-core's place, the end, for as long as the text and the reminder fit.
+    pub(crate) placement: Option<Placement>,
+    pub(crate) max_step_chars: usize,
+}
+
+impl Settings {
+    /// Checks `options`. An error spells their names by `naming`.
+    ///
+    /// # Errors
+    /// If an option is out of range.
+    pub fn new(options: Options, naming: Naming) -> Result<Self, Error> {
+        let max_chars = options.max_chars.unwrap_or(MAX_CHARS);
+        let max_step_chars = options.max_step_chars.unwrap_or(MAX_STEP_CHARS);
+        at_least(1, "maxChars", max_chars, naming)?;
+        at_least(1, "maxStepChars", max_step_chars, naming)?;
+        if let Some(count) = options.refuse_repeats {
+            at_least(2, "refuseRepeats", count, naming)?;
+        }
+        let (head_chars, tail_chars) = preview_chars(&options, max_chars, naming)?;
+        Ok(Self {
+            repeats: RepeatRules {
+                ladder: ladder(&options)?,
+                policy: options.policy.unwrap_or(Policy::Progress),
+                refuse_from: options.refuse_repeats,
+                tools: options.tools,
+                as_agent_core: false,
+            },
+            offload: OffloadRules {
+                max_chars,
+                head_chars,
+                tail_chars,
+                read_tool: options.read_tool.unwrap_or_default(),
+                folder: Folder::new(options.output_dir),
+                quota: Some(options.max_saved_bytes.unwrap_or(MAX_SAVED_BYTES)),
+            },
+            reminders: options.reminders,
+            placement: Some(options.reminder_placement.unwrap_or(Placement::Prepend)),
+            max_step_chars,
+        })
+    }
+
+    /// As [`Settings::new`], but an option that is not set takes agent-core's behaviour: its rule
+    /// for repeats and its place for reminders, no budget for a step, and no quota.
+    ///
+    /// # Errors
+    /// If an option is out of range.
+    pub fn for_agent_core(mut options: Options, naming: Naming) -> Result<Self, Error> {
+        options.policy.get_or_insert(Policy::Consecutive);
+        options.max_step_chars.get_or_insert(usize::MAX);
+        let (placement, quota) = (options.reminder_placement, options.max_saved_bytes);
+        let mut settings = Self::new(options, naming)?;
+        settings.placement = placement;
+        settings.offload.quota = quota;
+        settings.repeats.as_agent_core = true;
+        Ok(settings)
+    }
+
+    /// These settings with `dir` as the output folder, unless one was set.
+    #[must_use]
+    pub fn or_output_dir(mut self, dir: PathBuf) -> Self {
+        if self.offload.folder.is_default() {
+            self.offload.folder = Folder::new(Some(dir));
+        }
+        self
+    }
+
+    /// Text up to this length is not saved for its own size.
+    #[must_use]
+    pub const fn max_chars(&self) -> usize {
+        self.offload.max_chars
+    }
+
+    /// Whether a verdict depends on what a call returned.
+    #[must_use]
+    pub fn reads_answers(&self) -> bool {
+        self.repeats.policy == Policy::Progress
+    }
+
+    /// The counts at which reminders begin, and the count that stops the turn.
+    #[must_use]
+    pub const fn thresholds(&self) -> ([u64; 3], u64) {
+        (self.repeats.ladder.remind, self.repeats.ladder.stop)
+    }
+}
+
+fn at_least<T: PartialOrd + std::fmt::Display + Copy>(
+    least: T,
+    name: &str,
+    value: T,
+    naming: Naming,
+) -> Result<(), Error> {
+    if value >= least {
+        return Ok(());
+    }
+    Err(Error::invalid_option(&naming.spell(name), format_args!("{least} or more"), value))
+}
+
+fn ladder(options: &Options) -> Result<Ladder, Error> {
+    let remind @ [first, second, third] = options.remind_at.unwrap_or(LADDER.remind);
+    let stop = options.stop_at.unwrap_or(LADDER.stop);
+    if [2, first, second, third, stop].is_sorted() {
+        return Ok(Ladder { remind, stop });
+    }
+    let got = format!("remind {remind:?} and stop {stop}");
+    Err(Error::invalid_option("thresholds", "in rising order, from 2 or more", got))
+}
+
+/// The defaults give way to a small `max_chars`; sizes that the caller set do not.
+fn preview_chars(options: &Options, max: usize, naming: Naming) -> Result<(usize, usize), Error> {
+    let beside = |other: Option<usize>| max.saturating_sub(other.unwrap_or(0));
+    let (head, tail) = (options.preview_head_chars, options.preview_tail_chars);
+    let head_chars = head.unwrap_or(PREVIEW_HEAD_CHARS.min(max / 2).min(beside(tail)));
+    let tail_chars = tail.unwrap_or(PREVIEW_TAIL_CHARS.min(max / 4).min(beside(head)));
+    let both = head_chars.saturating_add(tail_chars);
+    if both <= max {
+        return Ok((head_chars, tail_chars));
+    }
+    let [head, tail, limit] =
+        ["previewHeadChars", "previewTailChars", "maxChars"].map(|name| naming.spell(name));
+    Err(Error::invalid_option(
+        &format!("{head} + {tail}"),
+        format!("at most {limit} ({max})"),
+        both,
+    ))
+}

@@ -1,0 +1,81 @@
+//! Measuring and cutting text. A character is a UTF-16 code unit, as it is in JavaScript.
+
+use std::fmt::Write;
+
+/// Bindings hand text over in slices of at most this many characters, which bounds both their
+/// buffers and the time that a runtime's main thread is held.
+pub const SLICE_CHARS: usize = 1 << 18;
+
+/// A tool name or call id is shown to the model up to this length.
+const LABEL_CHARS: usize = 200;
+
+/// Text in whatever form the caller's runtime holds it.
+pub trait Text {
+    /// The length in UTF-16 code units.
+    fn char_count(&self) -> usize;
+
+    /// Gives `sink` the text in order, one slice or more, and tells it which is the last.
+    fn read(&self, sink: &mut dyn FnMut(&str, bool));
+}
+
+impl Text for &str {
+    fn char_count(&self) -> usize {
+        char_count(self)
+    }
+
+    fn read(&self, sink: &mut dyn FnMut(&str, bool)) {
+        sink(self, true);
+    }
+}
+
+/// The UTF-16 length of UTF-8 text, which may begin or end inside a character.
+pub(crate) fn char_count(text: impl AsRef<[u8]>) -> usize {
+    // Sums that fit a byte let the compiler vectorise this.
+    let sum = |chunk: &[u8]| usize::from(chunk.iter().copied().map(chars_begun_by).sum::<u8>());
+    text.as_ref().chunks(96).map(sum).sum()
+}
+
+pub(crate) fn chars_begun_by(byte: u8) -> u8 {
+    u8::from(byte & 0xC0 != 0x80).wrapping_add(u8::from(byte >= 0xF0))
+}
+
+/// The longest start of `text` within `chars`.
+pub(crate) fn first_chars(text: &str, chars: usize) -> &str {
+    text.split_at(bytes_within(text.chars(), chars)).0
+}
+
+/// The longest end of `text` within `chars`.
+pub(crate) fn last_chars(text: &str, chars: usize) -> &str {
+    text.split_at(text.len().saturating_sub(bytes_within(text.chars().rev(), chars))).1
+}
+
+fn bytes_within(letters: impl Iterator<Item = char>, mut room: usize) -> usize {
+    letters
+        .map_while(|letter| {
+            room = room.checked_sub(letter.len_utf16())?;
+            Some(letter.len_utf8())
+        })
+        .sum()
+}
+
+pub(crate) fn line_breaks(text: impl AsRef<[u8]>) -> usize {
+    memchr::memchr_iter(b'\n', text.as_ref()).count()
+}
+
+/// Someone else's text, made unable to start a line or a tag in ours.
+pub(crate) fn inert(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for letter in text.chars() {
+        if letter.is_control() || matches!(letter, '<' | '>' | '\u{2028}' | '\u{2029}') {
+            let _ = write!(safe, "\\u{:04x}", u32::from(letter));
+        } else {
+            safe.push(letter);
+        }
+    }
+    safe
+}
+
+/// A tool name or call id as the model is shown it.
+pub(crate) fn label(text: &str) -> String {
+    first_chars(&inert(first_chars(text, LABEL_CHARS)), LABEL_CHARS).to_owned()
+}

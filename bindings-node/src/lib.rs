@@ -3,4 +3,6 @@
 #![allow(clippy::needless_pass_by_value, reason = "napi hands arguments over by value")]
 #![allow(clippy::missing_errors_doc, clippy::must_use_candidate, reason = "called from JavaScript")]
 
+pub mod cap;
+pub mod host_cap;
 mod json;

@@ -3,22 +3,35 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
+mod cap;
 mod error;
+mod estimate;
 mod fields;
 mod finalize;
 mod guard;
 mod offload;
 mod options;
+mod provider_errors;
 mod repeats;
 mod settings;
 mod text;
 
+pub use cap::{
+    CAP_ENV_VARS, CapAttempt, CapField, CapGuard, CapReason, CapRequest, CapSetting, CompletionCap,
+    ContextOverflow, ContextUsage, HostCap, HostCapRequest, HostEngine, Provider,
+    compute_completion_cap,
+};
 pub use error::{Error, ErrorCode};
+pub use estimate::{estimate_json_tokens, estimate_text_tokens, estimate_tokens};
 pub use fields::Naming;
 pub use finalize::{Event, EventKind, Reminder, STOPPED_TEXT};
 pub use guard::{Finalized, StepResult, ToolCall, ToolResult, TurnGuard, finalize_tool_result};
 pub use offload::{Saved, SavedOutputTool, read_saved_output};
 pub use options::{Options, Placement, Policy, ReadTool, ToolPolicy};
+pub use provider_errors::{
+    ProviderError, ProviderErrorAction, ProviderErrorKind, ProviderErrorVerdict,
+    classify_provider_error, sent_cap_from_json,
+};
 pub use repeats::{Action, Pattern};
 pub use settings::Settings;
 

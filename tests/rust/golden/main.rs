@@ -2,6 +2,8 @@
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
 
+mod cap;
+
 use std::fs;
 use std::path::{MAIN_SEPARATOR, Path};
 
@@ -10,6 +12,10 @@ use turnguard::Error;
 
 fn run(op: &str, input: &Value, dir: &Path) -> Result<Value, Error> {
     match op {
+        "capGuard" => cap::guard(input),
+        "classifyProviderError" => cap::classify(input),
+        "computeCompletionCap" => cap::compute(input),
+        "estimateTokens" => Ok(turnguard::estimate_tokens(input).into()),
         _ => panic!("unknown op {op}"),
     }
 }

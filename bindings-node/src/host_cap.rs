@@ -1,0 +1,64 @@
+//! The cap as agent-core's engines ask for it. Numbers cross as doubles: JSON has no NaN.
+
+use napi_derive::napi;
+use turnguard::{CAP_ENV_VARS, CapSetting, HostCapRequest, HostEngine};
+
+#[napi(object)]
+#[derive(Debug)]
+pub struct HostBudget {
+    pub hard_cap: Option<i64>,
+}
+
+/// `env` holds the values of `CAP_ENV_VARS`, in order. `None` is an opt-out.
+#[napi]
+pub fn resolve_host_budget(
+    max_completion_tokens: Option<f64>,
+    env: Vec<Option<f64>>,
+    max_output_size: Option<f64>,
+) -> Option<HostBudget> {
+    let env = CAP_ENV_VARS.into_iter().zip(env);
+    let env = env.filter_map(|(name, value)| Some((name.to_owned(), value?.to_string()))).collect();
+    match CapSetting::from_host(max_completion_tokens, &env, max_output_size) {
+        CapSetting::Explicit(tokens) => Some(HostBudget { hard_cap: tokens.try_into().ok() }),
+        CapSetting::Unset => Some(HostBudget { hard_cap: None }),
+        CapSetting::OptedOut => None,
+    }
+}
+
+#[napi(object)]
+#[derive(Debug)]
+pub struct HostRequest {
+    pub v2: Option<bool>,
+    pub protocol: Option<String>,
+    pub provider_type: Option<String>,
+    pub model: Option<String>,
+    pub hard_cap: Option<f64>,
+    pub max_context_tokens: Option<f64>,
+    pub used_context_tokens: Option<f64>,
+    pub estimated_tail_tokens: Option<f64>,
+    pub static_prompt_tokens: Option<f64>,
+}
+
+#[napi(object)]
+#[derive(Debug)]
+pub struct HostCap {
+    pub tokens: i64,
+    pub with_usage: bool,
+}
+
+#[napi]
+pub fn host_cap(request: HostRequest) -> Option<HostCap> {
+    let request = HostCapRequest {
+        engine: if request.v2 == Some(true) { HostEngine::V2 } else { HostEngine::V1 },
+        protocol: request.protocol.unwrap_or_default(),
+        provider_type: request.provider_type,
+        model: request.model,
+        hard_cap: request.hard_cap,
+        max_context_tokens: request.max_context_tokens,
+        used_context_tokens: request.used_context_tokens,
+        estimated_tail_tokens: request.estimated_tail_tokens,
+        static_prompt_tokens: request.static_prompt_tokens,
+    };
+    let cap = request.cap()?;
+    Some(HostCap { tokens: cap.tokens.try_into().ok()?, with_usage: cap.with_usage })
+}

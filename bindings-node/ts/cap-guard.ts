@@ -1,0 +1,96 @@
+import {
+  type CapOptions,
+  type CapParams,
+  type CompletionCap,
+  type ContextUsage,
+  capOptionsJson,
+} from './cap.js';
+import { type NativeCapGuard, native } from './cap-native.js';
+import { checked, wrongType } from './errors.js';
+import { optionsJson } from './json.js';
+import { errorJson } from './provider-errors.js';
+
+/** The prompt does not fit, or leaves too little for a useful answer. Compact, then send again. */
+export class ContextOverflowError extends Error {
+  override readonly name = 'ContextOverflowError';
+  readonly window: number | undefined;
+  /** The prompt takes at least this many tokens. */
+  readonly promptTokens: number | undefined;
+
+  constructor(message: string, details: { window?: number; promptTokens?: number; cause?: unknown } = {}) {
+    super(message, details);
+    this.window = details.window;
+    this.promptTokens = details.promptTokens;
+  }
+}
+
+type Overflow = [message: string, figures: { window?: number; promptTokens?: number }];
+
+type CapToSend = 'tokens' | 'field' | 'params' | 'reason' | 'thinkingBudgetTokens' | 'warnings';
+
+/** One model call. Its cap is the one to send now. */
+export interface CapAttempt extends Readonly<Pick<CompletionCap, CapToSend>> {
+  /** Set when the measured usage already fills the window. `send` throws it and makes no request. */
+  readonly overflow?: ContextOverflowError;
+  /**
+   * Takes the error that the request got. True means send again, with the updated cap; false that
+   * no cap cures it.
+   *
+   * @throws {ContextOverflowError} When compaction is the cure.
+   */
+  retry(error: unknown): boolean;
+}
+
+/** Chooses the caps for one model on one endpoint, and remembers what the server teaches it. */
+export class CapGuard {
+  readonly #guard: NativeCapGuard;
+
+  /** Usage figures in `options` stand in for those that a call leaves out. */
+  constructor(options: CapOptions) {
+    this.#guard = checked(() => new native.CapGuard(capOptionsJson(options)));
+  }
+
+  /**
+   * Calls `send` with the cap, and again with a better one if the server refuses it. Any other
+   * error is rethrown untouched.
+   *
+   * @throws {ContextOverflowError} When compaction is the cure.
+   */
+  async send<T>(usage: ContextUsage, send: (params: CapParams) => T | PromiseLike<T>): Promise<T> {
+    if (typeof send !== 'function') throw wrongType('send', 'a function', send);
+    const attempt = this.begin(usage);
+    if (attempt.overflow) throw attempt.overflow;
+    for (;;) {
+      try {
+        return await send(attempt.params);
+      } catch (error) {
+        if (!attempt.retry(error)) throw error;
+      }
+    }
+  }
+
+  /** What `send` is made of, for streams and for frameworks that do their own retrying. */
+  begin(usage?: ContextUsage): CapAttempt {
+    const state = checked(() => this.#guard.begin(optionsJson(usage ?? {})));
+
+    function currentCap(): object {
+      const { contextFull: _, ...cap }: CompletionCap = JSON.parse(state.cap());
+      return { tokens: undefined, field: undefined, ...cap };
+    }
+
+    function retry(error: unknown): boolean {
+      const outcome: boolean | Overflow = JSON.parse(state.retry(errorJson(error)));
+      if (Array.isArray(outcome)) throw new ContextOverflowError(outcome[0], { ...outcome[1], cause: error });
+      Object.assign(attempt, currentCap());
+      return outcome;
+    }
+
+    const known: Overflow | null = JSON.parse(state.overflow() ?? 'null');
+    const attempt = {
+      ...currentCap(),
+      ...(known && { overflow: new ContextOverflowError(...known) }),
+      retry,
+    };
+    return attempt as CapAttempt;
+  }
+}

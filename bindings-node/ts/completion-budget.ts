@@ -1,0 +1,45 @@
+// Replaces agent-core's `completion-budget.ts`.
+
+import { constants } from './cap-native.js';
+import {
+  type BudgetInput,
+  type BudgetSources,
+  type CompletionBudgetConfig,
+  hostCap,
+  type RoomFigures,
+  resolveBudget,
+} from './host-cap.js';
+
+export type { CompletionBudgetConfig };
+
+interface CappedProvider<Capped> {
+  readonly name?: string | undefined;
+  readonly modelName?: string | undefined;
+  withMaxCompletionTokens?(maxCompletionTokens: number, options?: RoomFigures): Capped;
+}
+
+/** `{ hardCap }` for an explicit cap, `{}` when nothing is configured, `undefined` on opt-out. */
+export function resolveCompletionBudget(
+  args: BudgetSources & { readonly env?: Readonly<Record<string, string | undefined>> | undefined },
+): { hardCap?: number } | undefined {
+  const env = args.env ?? process.env;
+  const values = constants.envVars.map((name) => env[name]);
+  return resolveBudget(undefined, values, args.maxOutputSize);
+}
+
+/** The hard cap, at least 1, or `undefined` when there is none. */
+export function computeCompletionBudgetCap(
+  args: Pick<BudgetInput, 'budget' | 'capability'>,
+): number | undefined {
+  return hostCap(args, {})?.tokens;
+}
+
+/** A clone of `provider` with the cap for this step, or `provider` itself when no cap is to be sent. */
+export function applyCompletionBudget<Provider, Capped = Provider>(
+  args: BudgetInput & { readonly provider: Provider & CappedProvider<Capped> },
+): Provider | Capped {
+  const { provider } = args;
+  if (!args.budget || !provider.withMaxCompletionTokens) return provider;
+  const cap = hostCap(args, { protocol: provider.name, model: provider.modelName });
+  return cap ? provider.withMaxCompletionTokens(cap.tokens, cap.figures) : provider;
+}

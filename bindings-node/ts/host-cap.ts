@@ -1,0 +1,77 @@
+// What the two engines' completion budgets share: their loose values, converted for core.
+
+import { addon } from './addon.js';
+
+export interface CompletionBudgetConfig {
+  /** The explicit cap. */
+  readonly hardCap?: number | undefined;
+  /** Accepted and ignored: a cap is never guessed. */
+  readonly fallback?: number | undefined;
+}
+
+export interface BudgetSources {
+  readonly maxOutputSize?: number | undefined;
+  /** Accepted and ignored: a cap is never guessed. */
+  readonly reservedContextSize?: number | undefined;
+}
+
+export interface BudgetInput {
+  /** `undefined` is an opt-out. */
+  readonly budget: CompletionBudgetConfig | undefined;
+  readonly capability: { readonly max_context_tokens?: number | undefined } | undefined;
+  /** The last measured usage. 0 means that nothing was measured yet. */
+  readonly usedContextTokens?: number | undefined;
+  /** The messages added since. */
+  readonly estimatedTailTokens?: number | undefined;
+  /** The system prompt and tool schemas, when the measurement lacks them. */
+  readonly staticPromptTokens?: number | undefined;
+}
+
+/** What a provider cuts its cap to the room with. */
+export interface RoomFigures {
+  usedContextTokens?: number;
+  maxContextTokens?: number;
+}
+
+type Maybe = number | undefined;
+
+const native = addon as {
+  resolveHostBudget(cap: Maybe, env: Maybe[], maxOutputSize: Maybe): { hardCap?: number } | null;
+  hostCap(request: object): { tokens: number; withUsage: boolean } | null;
+};
+
+const asNumber = (value: unknown): Maybe =>
+  value === undefined || value === null || value === '' ? undefined : Number(value);
+
+const asText = (value: unknown): string | undefined => (typeof value === 'string' ? value : undefined);
+
+/** @internal */
+export function resolveBudget(cap: unknown, env: unknown[], size: unknown): { hardCap?: number } | undefined {
+  return native.resolveHostBudget(asNumber(cap), env.map(asNumber), asNumber(size)) ?? undefined;
+}
+
+/** @internal The cap to send, if any, and the figures to pass on with it. */
+export function hostCap(
+  input: BudgetInput,
+  target: { v2?: boolean; protocol?: unknown; providerType?: unknown; model?: unknown },
+): { tokens: number; figures: RoomFigures } | undefined {
+  if (!input.budget) return undefined;
+  const { usedContextTokens } = input;
+  const maxContextTokens = input.capability?.max_context_tokens;
+  const cap = native.hostCap({
+    v2: target.v2,
+    protocol: asText(target.protocol),
+    providerType: asText(target.providerType),
+    model: asText(target.model),
+    hardCap: asNumber(input.budget.hardCap),
+    maxContextTokens: asNumber(maxContextTokens),
+    usedContextTokens: asNumber(usedContextTokens),
+    estimatedTailTokens: asNumber(input.estimatedTailTokens),
+    staticPromptTokens: asNumber(input.staticPromptTokens),
+  });
+  if (!cap) return undefined;
+  const figures: RoomFigures = {};
+  if (cap.withUsage && usedContextTokens !== undefined) figures.usedContextTokens = usedContextTokens;
+  if (maxContextTokens !== undefined) figures.maxContextTokens = maxContextTokens;
+  return { tokens: cap.tokens, figures };
+}

@@ -1,0 +1,130 @@
+//! The cap table as agent-core's two engines need it. It must never do worse than the code that it
+//! replaces, so any number is accepted: NaN is absent, and the rest is rounded into range.
+
+use std::collections::BTreeMap;
+
+use super::request::rounded_down;
+use super::{CapRequest, CapSetting, ContextUsage, Provider, compute_completion_cap};
+
+/// Which of agent-core's engines is asking.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum HostEngine {
+    /// `agent-core`
+    #[default]
+    V1,
+    /// `agent-core-v2`
+    V2,
+}
+
+/// What an engine knows about a request, unchecked.
+///
+/// ```
+/// # use turnguard::HostCapRequest;
+/// let request = HostCapRequest {
+///     protocol: "kimi".into(),
+///     max_context_tokens: Some(262_144.0),
+///     used_context_tokens: Some(62_144.0),
+///     ..HostCapRequest::default()
+/// };
+/// assert_eq!(request.cap().map(|cap| cap.tokens), Some(200_000));
+/// ```
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct HostCapRequest {
+    /// Which engine.
+    pub engine: HostEngine,
+    /// v1's `provider.name`, or v2's `model.protocol`.
+    pub protocol: String,
+    /// v2's `model.providerType`, which tells Kimi from others that speak its protocol.
+    pub provider_type: Option<String>,
+    /// The model's id.
+    pub model: Option<String>,
+    /// The explicit cap.
+    pub hard_cap: Option<f64>,
+    /// The context window.
+    pub max_context_tokens: Option<f64>,
+    /// The last measured usage. 0 means that nothing was measured yet.
+    pub used_context_tokens: Option<f64>,
+    /// The messages added since.
+    pub estimated_tail_tokens: Option<f64>,
+    /// The system prompt and tool schemas, when the measurement lacks them.
+    pub static_prompt_tokens: Option<f64>,
+}
+
+/// The cap to hand to an engine's provider.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct HostCap {
+    /// The cap.
+    pub tokens: u64,
+    /// Whether to hand over the usage too. A provider that has it cuts the cap to the room, even
+    /// where that is less than its API accepts.
+    pub with_usage: bool,
+}
+
+impl CapSetting {
+    /// The setting that an engine's configuration amounts to.
+    #[must_use]
+    pub fn from_host(
+        max_completion_tokens: Option<f64>,
+        env: &BTreeMap<String, String>,
+        max_output_size: Option<f64>,
+    ) -> Self {
+        // Rounding must not turn a positive fraction into an opt-out.
+        let whole = |number: f64| rounded_down(if number > 0.0 { number.max(1.0) } else { number });
+        let max_output_size = max_output_size.and_then(whole).and_then(|n| n.try_into().ok());
+        Self::resolve(max_completion_tokens.and_then(whole), env, max_output_size, &mut Vec::new())
+    }
+}
+
+impl HostCapRequest {
+    /// The cap to send, if any. A protocol that is not in the table gets the explicit cap or none.
+    #[must_use]
+    pub fn cap(&self) -> Option<HostCap> {
+        let explicit = count(self.hard_cap).map(|tokens| tokens.max(1));
+        let Some(provider) = self.provider() else {
+            return explicit.map(|tokens| HostCap { tokens, with_usage: true });
+        };
+        let mut request = CapRequest {
+            model: self.model.clone(),
+            max_context_tokens: count(self.max_context_tokens),
+            usage: self.usage(provider),
+            max_output_size: explicit,
+            ..CapRequest::new(provider)
+        };
+        let mut most = u64::MAX;
+        if provider == Provider::Anthropic {
+            // Neither engine ever asked a small model for more than its window by default.
+            most = explicit.or(request.window()).unwrap_or(most);
+            if self.engine == HostEngine::V1 {
+                // v1 never cut this cap to the room, which could put it under the thinking budget.
+                request.usage = ContextUsage::default();
+            }
+        }
+        let cap = compute_completion_cap(&request);
+        let with_usage = !cap.context_full || provider.min_cap() == 1;
+        Some(HostCap { tokens: cap.tokens?.min(most), with_usage })
+    }
+
+    fn provider(&self) -> Option<Provider> {
+        let vendor = self.provider_type.as_deref().and_then(|name| name.parse().ok());
+        Some(match (self.protocol.parse().ok()?, vendor) {
+            (Provider::OpenAi, Some(Provider::Kimi)) => Provider::Kimi,
+            (Provider::OpenAiResponses, Some(Provider::Kimi)) => Provider::KimiResponses,
+            (protocol, _) => protocol,
+        })
+    }
+
+    fn usage(&self, provider: Provider) -> ContextUsage {
+        // Kimi needs a cap even before the first measurement.
+        let known = |figure| count(figure).filter(|tokens| *tokens > 0 || provider.is_kimi());
+        ContextUsage {
+            used_context_tokens: known(self.used_context_tokens),
+            estimated_tail_tokens: known(self.estimated_tail_tokens),
+            static_prompt_tokens: known(self.static_prompt_tokens),
+        }
+    }
+}
+
+fn count(number: Option<f64>) -> Option<u64> {
+    number.and_then(rounded_down).map(|whole| whole.try_into().unwrap_or(0))
+}

@@ -1,0 +1,14 @@
+//! Chooses a request's completion cap. Arithmetic and tables: no I/O, clock or environment.
+
+mod compute;
+mod guard;
+mod host;
+mod models;
+mod provider;
+mod request;
+
+pub use compute::{CapReason, CompletionCap, compute_completion_cap};
+pub use guard::{CapAttempt, CapGuard, ContextOverflow};
+pub use host::{HostCap, HostCapRequest, HostEngine};
+pub use provider::{CapField, Provider};
+pub use request::{CAP_ENV_VARS, CapRequest, CapSetting, ContextUsage};

@@ -1,0 +1,62 @@
+//! What a model's id says about its cap.
+
+/// Whether this is one of OpenAI's models that take only `max_completion_tokens`: the o-series,
+/// and gpt-5 and later.
+pub(super) fn refuses_max_tokens(model: &str) -> bool {
+    let id = model.rsplit('/').next().unwrap_or(model).to_ascii_lowercase();
+    match words(&id).as_slice() {
+        ["ft" | "openai", series, version, ..] | [series, version, ..] => {
+            // Azure spells 3.5 as 35, which `version_of` undoes.
+            let major = version_of(&[version]).map_or(0, |(major, _)| major);
+            (*series == "o" && major >= 1) || (*series == "gpt" && major >= 5)
+        }
+        _ => false,
+    }
+}
+
+/// The most that a Claude model writes in one response, from LiteLLM's model map and the API's
+/// own errors. `None` for any other model.
+pub(super) fn claude_ceiling(model: &str) -> Option<u64> {
+    let id = model.to_ascii_lowercase();
+    let words = words(&id);
+    // Clouds and gateways put their own names first.
+    let start = words.iter().rposition(|word| *word == "claude");
+    let words = words.get(start.map_or(0, |at| at.saturating_add(1))..)?;
+    let (before, rest) = words.split_at(words.iter().position(|word| !is_number(word))?);
+    let (family, after) = rest.split_first()?;
+    match (*family, version_of(before).or_else(|| version_of(after))?) {
+        ("opus" | "sonnet", (4, 6..)) | ("opus" | "sonnet" | "fable" | "mythos", (5.., _)) => {
+            Some(128_000)
+        }
+        ("opus" | "sonnet" | "haiku", (4, 5)) | ("sonnet", (4, _)) => Some(64_000),
+        ("opus", (4, 0 | 1)) => Some(32_000),
+        // Sources conflict on Sonnet 3.7; this is the figure that none of them rejects.
+        ("sonnet", (3, 5 | 7)) | ("haiku", (3, 5)) => Some(8_192),
+        ("opus" | "sonnet" | "haiku", (3, 0)) => Some(4_096),
+        _ => None,
+    }
+}
+
+/// The runs of letters and the runs of digits in `id`.
+fn words(id: &str) -> Vec<&str> {
+    let class = |byte: &u8| (byte.is_ascii_alphabetic(), byte.is_ascii_digit());
+    id.as_bytes()
+        .chunk_by(|left, right| class(left) == class(right))
+        .filter(|run| run.iter().all(u8::is_ascii_alphanumeric))
+        .filter_map(|run| str::from_utf8(run).ok())
+        .collect()
+}
+
+fn is_number(word: &str) -> bool {
+    word.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// The major and minor version that `words` start with. A longer number is a date.
+fn version_of(words: &[&str]) -> Option<(u8, u8)> {
+    let mut numbers = words.iter().map_while(|word| word.parse().ok().filter(|_| word.len() <= 2));
+    match numbers.next()? {
+        // Some gateways drop the dot: `claude-opus-41`.
+        joined @ 30.. => Some((joined / 10, joined % 10)),
+        major => Some((major, numbers.next().unwrap_or(0))),
+    }
+}

@@ -1,0 +1,196 @@
+//! What the caller knows about a request, and which of its settings is the explicit cap.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::Provider;
+use crate::error::Error;
+use crate::fields::{Fields, MAX_WHOLE, Naming, quoted, whole};
+
+/// The environment variables that set a cap, strongest first. Copy them into [`CapRequest::env`].
+pub const CAP_ENV_VARS: [&str; 2] = ["KIMI_MODEL_MAX_COMPLETION_TOKENS", "KIMI_MODEL_MAX_TOKENS"];
+
+/// How much of the window the prompt takes: the sum of the figures that are given.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ContextUsage {
+    /// The usage that the provider last reported.
+    pub used_context_tokens: Option<u64>,
+    /// The messages added since.
+    pub estimated_tail_tokens: Option<u64>,
+    /// The system prompt and tool schemas, when the measurement lacks them.
+    pub static_prompt_tokens: Option<u64>,
+}
+
+impl ContextUsage {
+    /// Reads the usage that a binding passes.
+    ///
+    /// # Errors
+    /// On an unknown key, or a figure that is not a whole number of 0 or more.
+    pub fn from_json(json: &Value, naming: Naming) -> Result<Self, Error> {
+        Fields::read_at("usage", json, naming, Self::read)
+    }
+
+    fn read(fields: &mut Fields) -> Result<Self, Error> {
+        Ok(Self {
+            used_context_tokens: fields.count("usedContextTokens")?,
+            estimated_tail_tokens: fields.count("estimatedTailTokens")?,
+            static_prompt_tokens: fields.count("staticPromptTokens")?,
+        })
+    }
+
+    pub(super) fn total(self) -> Option<u64> {
+        let figures =
+            [self.used_context_tokens, self.estimated_tail_tokens, self.static_prompt_tokens];
+        figures.into_iter().flatten().reduce(u64::saturating_add)
+    }
+
+    /// These figures, with those that are missing taken from `defaults`.
+    pub(super) fn or(self, defaults: Self) -> Self {
+        Self {
+            used_context_tokens: self.used_context_tokens.or(defaults.used_context_tokens),
+            estimated_tail_tokens: self.estimated_tail_tokens.or(defaults.estimated_tail_tokens),
+            static_prompt_tokens: self.static_prompt_tokens.or(defaults.static_prompt_tokens),
+        }
+    }
+}
+
+/// Everything that a cap is computed from. Start from [`CapRequest::new`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CapRequest {
+    /// The API that the request goes to.
+    pub provider: Provider,
+    /// The model's id, which decides OpenAI's field name and Anthropic's ceiling.
+    pub model: Option<String>,
+    /// The context window. 0 is unknown.
+    pub max_context_tokens: Option<u64>,
+    /// How much of the window the prompt takes.
+    pub usage: ContextUsage,
+    /// The user's cap, stronger than the environment. 0 or below opts out.
+    pub max_completion_tokens: Option<i64>,
+    /// The model's configured cap, weaker than the environment. 0 is unset.
+    pub max_output_size: Option<u64>,
+    /// Taken off the room, for what the usage figures may have missed.
+    pub safety_margin_tokens: u64,
+    /// The thinking budget that the request would carry, which must stay below the cap.
+    pub thinking_budget_tokens: Option<u64>,
+    /// The values of [`CAP_ENV_VARS`]. The process environment is never read.
+    pub env: BTreeMap<String, String>,
+}
+
+impl CapRequest {
+    /// A request about which nothing else is known.
+    #[must_use]
+    pub fn new(provider: Provider) -> Self {
+        Self {
+            provider,
+            model: None,
+            max_context_tokens: None,
+            usage: ContextUsage::default(),
+            max_completion_tokens: None,
+            max_output_size: None,
+            safety_margin_tokens: 0,
+            thinking_budget_tokens: None,
+            env: BTreeMap::new(),
+        }
+    }
+
+    /// Reads the options that a binding passes.
+    ///
+    /// # Errors
+    /// On an unknown option or provider, or a value of the wrong type or out of range.
+    pub fn from_json(json: &Value, naming: Naming) -> Result<Self, Error> {
+        let request = Fields::read(json, naming, |fields| {
+            let provider = fields.text("provider")?.map(|name| name.parse()).transpose()?;
+            let request = Self {
+                provider: provider.unwrap_or(Provider::OpenAi),
+                model: fields.text("model")?,
+                max_context_tokens: fields.count("maxContextTokens")?,
+                usage: ContextUsage::read(fields)?,
+                max_completion_tokens: fields.get(
+                    "maxCompletionTokens",
+                    "a whole number",
+                    whole,
+                )?,
+                max_output_size: fields.count("maxOutputSize")?,
+                safety_margin_tokens: fields.count("safetyMarginTokens")?.unwrap_or_default(),
+                thinking_budget_tokens: fields.count("thinkingBudgetTokens")?,
+                env: fields.get("env", "an object of strings", read_env)?.unwrap_or_default(),
+            };
+            Ok(provider.map(|_| request))
+        })?;
+        // Checked last, so that a misspelt `provider` is reported as misspelt.
+        request.ok_or_else(|| Error::invalid_option("provider", "a string", "missing"))
+    }
+
+    pub(super) fn window(&self) -> Option<u64> {
+        self.max_context_tokens.filter(|window| *window > 0)
+    }
+
+    /// What the prompt and the margin leave of the window, if that is known.
+    pub(super) fn room(&self) -> Option<u64> {
+        let taken = self.usage.total()?.saturating_add(self.safety_margin_tokens);
+        Some(self.window()?.saturating_sub(taken))
+    }
+
+    pub(super) fn setting(&self, warnings: &mut Vec<String>) -> CapSetting {
+        CapSetting::resolve(self.max_completion_tokens, &self.env, self.max_output_size, warnings)
+    }
+}
+
+fn read_env(env: &Value) -> Option<BTreeMap<String, String>> {
+    let env = env.as_object()?;
+    let set = CAP_ENV_VARS.iter().filter_map(|name| Some((*name, env.get(*name)?)));
+    set.filter(|(_, value)| !value.is_null())
+        .map(|(name, value)| Some((name.to_owned(), value.as_str()?.to_owned())))
+        .collect()
+}
+
+/// What the user's configuration says about the cap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CapSetting {
+    /// At most this many tokens.
+    Explicit(u64),
+    /// Nothing.
+    Unset,
+    /// Send no cap.
+    OptedOut,
+}
+
+impl CapSetting {
+    /// The first source that is set decides.
+    pub(super) fn resolve(
+        max_completion_tokens: Option<i64>,
+        env: &BTreeMap<String, String>,
+        max_output_size: Option<u64>,
+        warnings: &mut Vec<String>,
+    ) -> Self {
+        let from_env = |name: &&str| {
+            let text = env.get(*name).map(|text| text.trim()).filter(|text| !text.is_empty())?;
+            let tokens = text.parse().ok().filter(|number: &f64| number.fract() == 0.0);
+            if tokens.is_none() {
+                let text = quoted(&text.into());
+                warnings.push(format!("{name} is ignored: {text} is not a whole number"));
+            }
+            tokens.and_then(rounded_down)
+        };
+        match max_completion_tokens.or_else(|| CAP_ENV_VARS.iter().find_map(from_env)) {
+            Some(..=0) => Self::OptedOut,
+            Some(tokens) => Self::Explicit(tokens.unsigned_abs()),
+            None => max_output_size.filter(|size| *size > 0).map_or(Self::Unset, Self::Explicit),
+        }
+    }
+
+    pub(super) const fn tokens(self) -> Option<u64> {
+        match self {
+            Self::Explicit(tokens) => Some(tokens),
+            Self::Unset | Self::OptedOut => None,
+        }
+    }
+}
+
+/// The nearest whole number at or below `number` that every language holds. `None` for NaN.
+#[expect(clippy::cast_possible_truncation, reason = "the cast saturates, as wanted")]
+pub(super) fn rounded_down(number: f64) -> Option<i64> {
+    (!number.is_nan()).then(|| (number.floor() as i64).clamp(-MAX_WHOLE, MAX_WHOLE))
+}

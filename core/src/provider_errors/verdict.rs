@@ -1,0 +1,236 @@
+//! Decides what an error means. Arithmetic goes before wording, and doubt never ends in compaction
+//! while a cheaper request could settle it.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::ProviderError;
+use super::facts::{self, Facts, Sizes};
+use crate::error::Error;
+use crate::fields::{Fields, Naming};
+
+/// A prompt that leaves fewer tokens than this is better compacted than answered.
+pub(crate) const MIN_USEFUL_ROOM: u64 = 256;
+
+/// What a provider objected to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ProviderErrorKind {
+    /// The prompt alone fills the window.
+    PromptTooLong,
+    /// The prompt and the cap together exceed the window.
+    CapExceedsWindow,
+    /// The cap is above the most that the model writes.
+    CapExceedsModelLimit,
+    /// The server wants the cap under another name.
+    CapFieldUnsupported,
+    /// The cap is missing, or below a minimum or the thinking budget.
+    CapTooSmall,
+    /// Anything else, and anything unclear.
+    #[default]
+    Other,
+}
+
+/// What cures an error.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ProviderErrorAction {
+    /// Shorten the conversation.
+    Compact,
+    /// Send the same prompt with a lower cap, no cap, or the other field name.
+    Retry,
+    /// Neither.
+    #[default]
+    None,
+}
+
+/// What an error means, with the figures that it gave.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ProviderErrorVerdict {
+    /// What the provider objected to.
+    pub kind: ProviderErrorKind,
+    /// What cures it.
+    pub action: ProviderErrorAction,
+    /// The context window.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub window: Option<u64>,
+    /// The prompt's size, tools included.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prompt_tokens: Option<u64>,
+    /// Set with `prompt_tokens`: whether the server stopped counting there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prompt_is_lower_bound: Option<bool>,
+    /// The largest cap that the model accepts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_limit: Option<u64>,
+}
+
+/// Reads the `sent` argument of a binding's classifier, and gives its cap.
+///
+/// # Errors
+/// On an unknown key, or a cap that is not a whole number of 0 or more.
+pub fn sent_cap_from_json(json: &Value, naming: Naming) -> Result<Option<u64>, Error> {
+    Fields::read_at("sent", json, naming, |fields| fields.count("cap"))
+}
+
+/// Says whether `error` is a full context, a wrong cap or something else.
+///
+/// `sent_cap` is the cap that the request carried, 0 if it had none, or `None` if that is not
+/// known. It settles messages that give one total for the prompt and the cap.
+///
+/// Time is linear in the message, of which the first and last 32 KiB are read.
+///
+/// ```
+/// use turnguard::{ProviderErrorAction, classify_provider_error};
+///
+/// let error = "input length and `max_tokens` exceed context limit: 150000 + 64000 > 200000";
+/// let verdict = classify_provider_error(&error.into(), None);
+/// assert_eq!(verdict.action, ProviderErrorAction::Retry);
+/// assert_eq!((verdict.prompt_tokens, verdict.window), (Some(150_000), Some(200_000)));
+/// ```
+#[must_use]
+pub fn classify_provider_error(
+    error: &ProviderError,
+    sent_cap: Option<u64>,
+) -> ProviderErrorVerdict {
+    let facts = Facts::of(&error.bounded_message());
+    let sizes = facts.sizes();
+    let reading = Reading { facts, sizes, sent_cap };
+    if reading.is_about_something_else(error.status) {
+        return ProviderErrorVerdict::default();
+    }
+    (reading.by_arithmetic())
+        .or_else(|| reading.about_the_cap())
+        .or_else(|| reading.about_the_window())
+        .unwrap_or_default()
+}
+
+struct Reading {
+    facts: Facts,
+    sizes: Sizes,
+    sent_cap: Option<u64>,
+}
+
+impl Reading {
+    fn is_about_something_else(&self, status: Option<u16>) -> bool {
+        let facts = &self.facts;
+        // Gateways pass overflows on under any status or class, so naming the window outweighs both.
+        let names_window = self.sizes.window.is_some() || facts.says(&facts::WINDOW_EXCEEDED);
+        let about_account = matches!(status, Some(401..=403 | 429)) || facts.says(&facts::QUOTA);
+        let about_other_unit = facts.says(&facts::OTHER_UNIT) && !facts.says(&facts::TOKENS);
+        (about_account && !names_window) || about_other_unit
+    }
+
+    fn cap(&self) -> Option<u64> {
+        self.sizes.cap.or(self.sent_cap)
+    }
+
+    /// For a message that gives the window and the prompt, and so needs no interpreting.
+    fn by_arithmetic(&self) -> Option<ProviderErrorVerdict> {
+        let window = self.sizes.window.or_else(|| {
+            self.facts.says(&facts::CAP_COUNTED).then(|| self.facts.limit()).flatten()
+        })?;
+        let prompt = self.sizes.prompt?;
+        let total = self.cap().map(|cap| prompt.saturating_add(cap)).max(self.sizes.total);
+        (total.unwrap_or(prompt) >= window).then(|| self.overflow(Some(window), Some(prompt), true))
+    }
+
+    fn about_the_cap(&self) -> Option<ProviderErrorVerdict> {
+        let facts = &self.facts;
+        let verdict = |kind, action| ProviderErrorVerdict { kind, action, ..Default::default() };
+        if facts.says(&facts::FIELD_REFUSED) {
+            return Some(verdict(
+                ProviderErrorKind::CapFieldUnsupported,
+                ProviderErrorAction::Retry,
+            ));
+        }
+        let ceiling = facts.ceiling();
+        if facts.says(&facts::CAP_TOO_SMALL) && !facts.says(&facts::UPPER_BOUND) {
+            // No caller who says what it sent sent that, so the server subtracted the prompt.
+            if self.sent_cap.is_some() && facts.says(&facts::NEGATIVE_CAP) {
+                return Some(self.overflow(None, None, false));
+            }
+            return Some(verdict(ProviderErrorKind::CapTooSmall, ProviderErrorAction::None));
+        }
+        let blames_prompt = facts.says(&facts::CAP_COUNTED) || facts.says(&facts::PROMPT_EXCEEDS);
+        if blames_prompt || !facts.says(&facts::CAP_TOO_LARGE) {
+            return None;
+        }
+        let against_window = match self.sizes.window {
+            Some(window) => ceiling.is_none_or(|ceiling| ceiling >= window),
+            None => ceiling.is_none() && facts.says(&facts::WINDOW_EXCEEDED),
+        };
+        if against_window {
+            return Some(self.overflow(self.sizes.window, None, true));
+        }
+        // A range is quoted for a cap on either side of it.
+        if self.sizes.cap == Some(0) {
+            return Some(verdict(ProviderErrorKind::CapTooSmall, ProviderErrorAction::None));
+        }
+        let too_large =
+            verdict(ProviderErrorKind::CapExceedsModelLimit, ProviderErrorAction::Retry);
+        Some(ProviderErrorVerdict { output_limit: ceiling, ..too_large })
+    }
+
+    /// For a message that says something is too large, without all the figures.
+    fn about_the_window(&self) -> Option<ProviderErrorVerdict> {
+        let Self { facts, sizes, .. } = self;
+        let window = sizes.window.or_else(|| facts.limit());
+        let cap_counted = facts.says(&facts::CAP_COUNTED);
+        if facts.says(&facts::PROMPT_EXCEEDS) && !cap_counted {
+            return Some(self.overflow(window, sizes.prompt.or(sizes.total), false));
+        }
+        let over_window =
+            sizes.window.is_some_and(|window| sizes.total.max(sizes.cap) >= Some(window));
+        let exceeded = over_window
+            || facts.says(&facts::WINDOW_EXCEEDED)
+            || (facts.says(&facts::TOKEN_LIMIT_EXCEEDED) && (window.is_some() || cap_counted));
+        if !exceeded {
+            return None;
+        }
+        // Whether a total includes the cap is not said. If it may, a retry finds out.
+        let prompt = sizes.total.and_then(|total| total.checked_sub(self.cap()?));
+        let cap_may_be_why = self.cap().map_or(cap_counted, |cap| cap > 0);
+        Some(self.overflow(window, sizes.prompt.or(prompt), cap_may_be_why))
+    }
+
+    fn overflow(
+        &self,
+        window: Option<u64>,
+        prompt: Option<u64>,
+        cap_may_be_why: bool,
+    ) -> ProviderErrorVerdict {
+        let room = window.zip(prompt).map(|(window, prompt)| window.saturating_sub(prompt));
+        let cap_is_why = cap_may_be_why && room != Some(0);
+        // The cap did not fit, so the room is below it.
+        let most_room = room.or(self.cap().and_then(|cap| cap.checked_sub(1)));
+        let worth_retrying = cap_is_why && most_room.is_none_or(|room| room >= MIN_USEFUL_ROOM);
+        ProviderErrorVerdict {
+            kind: if cap_is_why {
+                ProviderErrorKind::CapExceedsWindow
+            } else {
+                ProviderErrorKind::PromptTooLong
+            },
+            action: if worth_retrying {
+                ProviderErrorAction::Retry
+            } else {
+                ProviderErrorAction::Compact
+            },
+            window,
+            prompt_tokens: prompt,
+            prompt_is_lower_bound: prompt.map(|prompt| self.stopped_counting(window, prompt)),
+            output_limit: None,
+        }
+    }
+
+    /// vLLM stops counting one token past what fits, and not every version says so.
+    fn stopped_counting(&self, window: Option<u64>, prompt: u64) -> bool {
+        let total = self.sizes.cap.map(|cap| prompt.saturating_add(cap));
+        let one_over = window.is_some_and(|window| total == Some(window.saturating_add(1)));
+        self.facts.says(&facts::LOWER_BOUND)
+            || (one_over && self.facts.says(&facts::MENTIONS_OUTPUT_TOKENS))
+    }
+}

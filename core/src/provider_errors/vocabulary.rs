@@ -1,0 +1,98 @@
+//! Respells a message so that the many names of one thing become one upper-case word.
+//!
+//! | word | stands for |
+//! | --- | --- |
+//! | `CAP` | the request's cap, by any field name |
+//! | `CEILING` | the most that the model writes |
+//! | `WINDOW` | the context window |
+//! | `PROMPT` | the input |
+//! | `OUTPUT` | the completion |
+//! | `OVER` | exceeds, is too long |
+//! | `ATMOST` | must not exceed |
+//!
+//! The rest is in lower case, with single spaces, no quotes and no separators inside numbers.
+
+use std::sync::LazyLock;
+
+use regex::bytes::{Captures, Regex, RegexBuilder};
+
+/// Compiles a pattern over ASCII classes. White space in it is ignored, and `~` is one space.
+#[expect(clippy::expect_used, reason = "every pattern is a constant, and the tests compile each")]
+pub(super) fn pattern(source: &str) -> Regex {
+    let mut builder = RegexBuilder::new(&source.replace('~', r"\x20"));
+    builder.unicode(false).ignore_whitespace(true).build().expect("a valid pattern")
+}
+
+/// Applied in order, to undo what transport and typography did to the words.
+const CLEAN_UP: [(&str, &str); 9] = [
+    // A validation error quotes the request, whose words are not the provider's.
+    (r#"(?:["'](?:input|messages|failed_generation)\\*["']:~?|input_value=)\\*[\[{"'].*"#, " "),
+    (r"\\+u003e | &gt;", ">"),
+    (r"\\+u003c | &lt;", "<"),
+    (r"\\+u00(?:22|27|60) | &quot; | &\#39; | ‘ | ’ | “ | ” | [`'\x22*]", ""),
+    // Neither an address nor MiniMax's error code is a quantity.
+    (r"https?://[^\s\\,}]* | \(2013\)", " "),
+    (r"(?:\\+[nrt] | [\s\\_] | \xC2\xA0)+", " "),
+    (r"\b(\d{1,3}),(\d{3}),(\d{3})\b | \b(\d{1,3}),(\d{3})\b", "$1$2$3$4$5"),
+    (r"~?(?:：|:)~?", ": "),
+    (r"~?=~?", "="),
+];
+
+/// Where two entries match at one place, the first wins.
+const WORDS: [(&str, &str); 7] = [
+    (
+        "CEILING",
+        r"\b(?: max(?:imum)?~(?:allowed~)?(?:number~of~(?:output|completion)~tokens
+                                          | (?:output|completion)~(?:length|limit|size))
+              | (?:maximum|models~max)~(?:allowed~)?(?:output|completion)~tokens
+              | (?:output|completion)~(?:tokens?~)?limit )\b",
+    ),
+    (
+        "WINDOW",
+        r"\b(?: (?:max(?:imum|\.)?~?)?context[~-]?(?:window|length|size|limit|len)(?:~(?:size|limit|length))?
+              | max(?:imum)?~context | (?:available|models)~context(?:~(?:window|length|size))? | n~?ctx | num~ctx
+              | max(?:imum)?~(?:allowed~)?(?:model|seq|sequence|prompt|input|total)~(?:length|len|tokens?|size)
+              | models?~(?:max(?:imum)?~length|token~limit) | max~position~embeddings
+              | (?:input|prompt)~tokens?~limit~(?:of|is) )\b
+          | (?:最大)?上下文(?:长度|窗口)?",
+    ),
+    (
+        "CAP",
+        r"\b(?: max[~-]?(?:(?:completion|output|new|gen)[~-]?)?tokens?(?:~to~sample)?
+              | maximum~tokens~(?:you~requested|value) | max~gen~len | num~predict | n~predict )\b",
+    ),
+    (
+        "ATMOST",
+        r"<= | ≤ | \b(?: (?:less|lower|smaller)~than~or~equal~to | at~most | up~to
+              | (?:no|not|not~be|cannot~be|cant~be)~(?:more|greater|larger|higher|longer)~than
+              | (?:not|cannot|cant)~exceed )\b | 不能(?:超过|大于)",
+    ),
+    (
+        "OVER",
+        r"\b(?: exceed(?:s|ed|ing)? | overflow(?:s|ed)? | too~(?:long|large|big|high|many)
+              | (?:longer|greater|larger|more|bigger)~than | (?:not|cannot|doesnt|wont)~fit
+              | above | beyond | surpass(?:es|ed)? )\b | >=? | 超过 | 超出 | 超长 | 过长",
+    ),
+    ("PROMPT", r"\b(?: prompts? | inputs? | messages | conversation | history | n~keep )\b | 输入"),
+    ("OUTPUT", r"\b(?: completion | output | generation )\b | 输出"),
+];
+
+pub(super) fn respell(message: &str) -> Vec<u8> {
+    static CLEANERS: LazyLock<[(Regex, &str); 9]> =
+        LazyLock::new(|| CLEAN_UP.map(|(source, with)| (pattern(source), with)));
+    static ANY_WORD: LazyLock<Regex> =
+        LazyLock::new(|| pattern(&WORDS.map(|(_, source)| format!("({source})")).join("|")));
+
+    let mut text = message.to_ascii_lowercase().into_bytes();
+    for (cleaner, with) in &*CLEANERS {
+        text = cleaner.replace_all(&text, with.as_bytes()).into_owned();
+    }
+    let text = ANY_WORD.replace_all(&text, |found: &Captures| {
+        let mut groups = WORDS.iter().zip(found.iter().skip(1));
+        let word = groups.find(|(_, group)| group.is_some()).map_or("", |((word, _), _)| word);
+        format!(" {word} ")
+    });
+    let mut text = text.into_owned();
+    text.dedup_by(|next, last| *next == b' ' && *last == b' ');
+    text
+}

@@ -1,0 +1,159 @@
+import assert from 'node:assert/strict';
+import { describe, test } from 'node:test';
+import {
+  applyCompletionBudget,
+  computeCompletionBudgetCap,
+  resolveCompletionBudget,
+} from 'turnguard/completion-budget';
+import v2 from '../../bindings-node/dist/completion-budget-v2.js';
+
+const NEWER = 'KIMI_MODEL_MAX_COMPLETION_TOKENS';
+const OLDER = 'KIMI_MODEL_MAX_TOKENS';
+const capability = { max_context_tokens: 100_000 };
+const OPUS = 'claude-opus-4-1';
+
+describe('v1 resolveCompletionBudget', () => {
+  for (const [name, args, wanted] of [
+    ['nothing configured', { reservedContextSize: 50_000 }, {}],
+    ['the model size', { maxOutputSize: 400 }, { hardCap: 400 }],
+    [
+      'the newer variable first',
+      { maxOutputSize: 400, env: { [NEWER]: '200', [OLDER]: '300' } },
+      { hardCap: 200 },
+    ],
+    ['a variable that is no integer', { env: { [NEWER]: '1.5', [OLDER]: '300' } }, { hardCap: 300 }],
+    ['an empty variable', { env: { [NEWER]: '', [OLDER]: '300' } }, { hardCap: 300 }],
+    ['a variable as JavaScript reads it', { env: { [NEWER]: '0x100' } }, { hardCap: 256 }],
+    ['an opt-out', { maxOutputSize: 400, env: { [OLDER]: '0' } }, undefined],
+    ['a negative size', { maxOutputSize: -1 }, {}],
+    ['a size that is NaN', { maxOutputSize: Number.NaN }, {}],
+    ['a fractional size', { maxOutputSize: 0.5 }, { hardCap: 1 }],
+    ['an endless size', { maxOutputSize: Number.POSITIVE_INFINITY }, { hardCap: Number.MAX_SAFE_INTEGER }],
+  ]) {
+    test(name, () => assert.deepEqual(resolveCompletionBudget({ env: {}, ...args }), wanted));
+  }
+
+  test('the process environment by default', (t) => {
+    process.env[NEWER] = '777';
+    t.after(() => delete process.env[NEWER]);
+    assert.deepEqual(resolveCompletionBudget({}), { hardCap: 777 });
+  });
+});
+
+test('v1 computeCompletionBudgetCap gives the hard cap, at least 1, and never a guess', () => {
+  const budgets = [{ hardCap: 200_000 }, { hardCap: 0 }, { hardCap: -3 }, { fallback: 32_000 }, {}];
+  const caps = budgets.map((budget) => computeCompletionBudgetCap({ budget, capability }));
+  assert.deepEqual(caps, [200_000, 1, 1, undefined, undefined]);
+});
+
+describe('v1 applyCompletionBudget', () => {
+  const provider = (name, modelName) => ({
+    name,
+    modelName,
+    withMaxCompletionTokens(cap, figures) {
+      return { cap, figures, of: this.name };
+    },
+  });
+  const hard = (hardCap) => ({ budget: { hardCap } });
+
+  for (const [title, name, args, wanted] of [
+    ['no cap is guessed', 'openai', { usedContextTokens: 10 }, 'same'],
+    ['a cap is cut to the room', 'google_genai', { ...hard(50_000), usedContextTokens: 70_000 }, 30_000],
+    ['a usage of 0 is unknown', 'openai', { ...hard(100_000), usedContextTokens: 0 }, 'same'],
+    [
+      'a static figure is known',
+      'openai',
+      { ...hard(100_000), usedContextTokens: 0, staticPromptTokens: 22_000 },
+      78_000,
+    ],
+    ['a usage of 0 is known', 'kimi', { usedContextTokens: 0 }, 100_000],
+    ['the tail counts', 'kimi', { usedContextTokens: 60_000, estimatedTailTokens: 5_000.5 }, 35_000],
+    ['compaction keeps its cap', 'kimi', hard(100_000), 100_000],
+    ['an opt-out', 'kimi', { budget: undefined, usedContextTokens: 10 }, 'same'],
+    ['the minimum', 'openai-responses', { ...hard(500), usedContextTokens: 99_999 }, 16],
+    ['not cut to the room', 'anthropic', { ...hard(20_000), usedContextTokens: 99_000 }, 20_000],
+    ['the ceiling', 'anthropic', {}, 32_000],
+    ['no more than a small window', 'anthropic', { capability: { max_context_tokens: 16_000 } }, 16_000],
+    ['the explicit cap', 'homemade', { ...hard(200_000), usedContextTokens: 10 }, 200_000],
+    ['or none', 'homemade', { usedContextTokens: 10 }, 'same'],
+    [
+      'figures that are no numbers',
+      'openai',
+      { ...hard(500), usedContextTokens: Number.NaN, capability: undefined },
+      500,
+    ],
+  ]) {
+    test(`${name}: ${title}`, () => {
+      const given = provider(name, OPUS);
+      const got = applyCompletionBudget({ provider: given, budget: {}, capability, ...args });
+      assert.equal(got === given ? 'same' : got.cap, wanted);
+    });
+  }
+
+  test('the provider gets the figures that it always got', () => {
+    const got = applyCompletionBudget({
+      provider: provider('homemade'),
+      ...hard(9),
+      capability,
+      usedContextTokens: 7,
+    });
+    assert.deepEqual(got, {
+      cap: 9,
+      figures: { usedContextTokens: 7, maxContextTokens: 100_000 },
+      of: 'homemade',
+    });
+  });
+
+  test('a provider that takes no cap is returned', () => {
+    const given = { name: 'kimi' };
+    assert.equal(applyCompletionBudget({ provider: given, ...hard(9), capability }), given);
+  });
+});
+
+describe('v2', () => {
+  test('the override beats the model size, and opts out at 0', () => {
+    const resolve = (maxCompletionTokensCap) =>
+      v2.resolveCompletionBudget({ maxCompletionTokensCap, maxOutputSize: 400 });
+    assert.deepEqual([100, 0, undefined].map(resolve), [{ hardCap: 100 }, undefined, { hardCap: 400 }]);
+  });
+
+  const params = (model, budget, usedContextTokens = 90_000) =>
+    v2.completionBudgetParams({ model, budget, capability, usedContextTokens });
+
+  for (const [title, model, budget, wanted] of [
+    ['no cap is guessed', { protocol: 'openai', name: 'local' }, {}, undefined],
+    ['Kimi gets the room', { protocol: 'openai', providerType: 'kimi', name: 'k2' }, {}, 10_000],
+    [
+      'Kimi gets the room on Responses',
+      { protocol: 'openai_responses', providerType: 'kimi', name: 'k2' },
+      {},
+      10_000,
+    ],
+    [
+      'Kimi on the Anthropic protocol',
+      { protocol: 'anthropic', providerType: 'kimi', name: 'k2' },
+      {},
+      64_000,
+    ],
+    [
+      'Anthropic is cut to the room, as it was',
+      { protocol: 'anthropic', name: OPUS },
+      { hardCap: 20_000 },
+      10_000,
+    ],
+    ['an opt-out', { protocol: 'openai', providerType: 'kimi', name: 'k2' }, undefined, undefined],
+    ['no model gets the explicit cap', undefined, { hardCap: 20_000 }, 20_000],
+  ]) {
+    test(title, () => {
+      const figures = { usedContextTokens: 90_000, maxContextTokens: 100_000 };
+      assert.deepEqual(params(model, budget), wanted && { maxCompletionTokens: wanted, ...figures });
+    });
+  }
+
+  test('the usage is held back where the provider would cut the cap below the minimum', () => {
+    assert.deepEqual(params({ protocol: 'openai_responses', name: 'gpt-5' }, { hardCap: 500 }, 99_990), {
+      maxCompletionTokens: 16,
+      maxContextTokens: 100_000,
+    });
+  });
+});

@@ -1,0 +1,34 @@
+import * as turnguard from 'turnguard';
+import { only } from '../support.mjs';
+
+export const estimateTokens = (input) => turnguard.estimateTokens(input);
+
+export const computeCompletionCap = (input) => turnguard.computeCompletionCap({ env: {}, ...input });
+
+export function classifyProviderError(input) {
+  const { error, cap } = only(input, 'error', 'cap');
+  return turnguard.classifyProviderError(error, { cap });
+}
+
+export async function capGuard(input) {
+  const { options, sends } = only(input, 'options', 'sends');
+  const guard = new turnguard.CapGuard({ env: {}, ...options });
+  const results = [];
+  for (const script of sends) results.push(await send(guard, only(script, 'usage', 'errors')));
+  return results;
+}
+
+/** The server gives the script's errors in turn, and then answers. */
+async function send(guard, { usage, errors }) {
+  const sent = [];
+  const server = async (params) => {
+    if (sent.push(params) > errors.length) return 'answered';
+    throw errors[sent.length - 1];
+  };
+  const outcome = await guard.send(usage, server).catch((error) => {
+    if (error === errors[sent.length - 1]) return 'rethrown';
+    if (!(error instanceof turnguard.ContextOverflowError)) throw error;
+    return JSON.parse(JSON.stringify(error, ['window', 'promptTokens']));
+  });
+  return { sent, outcome };
+}

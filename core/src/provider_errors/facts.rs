@@ -53,11 +53,16 @@ macro_rules! phrases {
 }
 
 phrases! {
-    /// Limits on an account, which borrow the words of an overflow.
+    /// Limits on time or on the server's hardware, whatever words they borrow.
+    CAPACITY = [
+        r"\b(?: per~(?:min|minute|hour|day|second|month) | [tr]p[mdh] | today | vram
+             | (?:of|available|enough|gpu|system)~memory | failed~to~load )\b | tokens/min",
+    ];
+    /// Limits on an account.
     QUOTA = [
-        r"\b(?: rate~?limit\w* | per~(?:min|minute|hour|day|second|month) | [tr]p[mdh] | quota | credits?
+        r"\b(?: rate~?limit\w* | OVER~requests | quota | credits?
              | afford | billing | balance | throttl\w+ | (?:daily|weekly|monthly|usage|spend\w*)~(?:\w+~){0,2}limit
-             | free~(?:tier|plan) | please~wait | try~again~(?:in|later) | concurren\w+ )\b | tokens/min",
+             | free~(?:tier|plan) | please~wait | try~again~(?:in|later) | concurren\w+ )\b",
     ];
     /// Limits on something other than tokens.
     OTHER_UNIT = [
@@ -65,7 +70,7 @@ phrases! {
              | string~(?:OVER|with) | payload | entity | memory | deadline | timed?~?out | dimensions? )\b
           | OVER~PROMPT | PROMPT~?(?:\[\d|\.\d) | \d~PROMPT~(?:[^t]|t[^o]|$)",
     ];
-    TOKENS = [r"\btokens?\b | WINDOW"];
+    TOKENS = [r"\btokens?\b | WINDOW | CAP"];
 
     /// The prompt, the cap and the window, in that order.
     SUM = [r"#(?:~tokens)?~?\+~?#(?:~tokens)?(?:~?=\d+)?\)?~OVER~#"];
@@ -97,13 +102,13 @@ phrases! {
     LOWER_BOUND = [r"at~least~\d+~PROMPT | PROMPT~[a-z~]{0,16}at~least~\d"];
     CAP_SIZE = [
         r"#~(?:tokens~)?(?:in|for)~(?:the~)?OUTPUT",
-        r"(?:requested|and|\+|reserved?)~#~(?:OUTPUT|CAP)",
+        r"(?:requested|and|\+|reserved?)~#~(?:OUTPUT|CAP) | #~(?:tokens~)?reserved",
         r"CAP (?:~or~CAP)? (?:~is~OVER~:)? _ #",
         r"OUTPUT _ #",
     ];
     /// A size that may or may not include the cap.
     TOTAL_SIZE = [
-        r"(?: requested | request | total | current | got | you~(?:sent|provided|passed) ) _ # (?:$|[^\d~]|~[^OC])",
+        r"(?: requested | request | total | current | got | received | you~(?:sent|provided|passed) ) _ # (?:$|[^\d~]|~[^OC])",
         r"#~tokens\)?~(?:is~)?OVER | OVER~tokens _ #",
     ];
 
@@ -124,7 +129,7 @@ phrases! {
     /// What a server says when it works out the cap itself, from a prompt that overflows.
     NEGATIVE_CAP = [r"got~-\d"];
     CAP_TOO_LARGE = [
-        r"(?: CAP | OUTPUT~tokens | requested~OUTPUT ) .{0,96} (?: OVER | ATMOST | range | between | less~than | \[\d{1,2},~?\d+\] )",
+        r"(?: CAP | OUTPUT~tokens | requested~OUTPUT ) .{0,96} (?: OVER | ATMOST | range | between | less~than | maximum~value | \[\d{1,2},~?\d+\] )",
         r"(?: range | OVER | maximum~value ) [^.]{0,24} CAP | OVER .{0,48} CEILING | ATMOST~\d+~OUTPUT | CEILING _ \d",
     ];
     EXCLUSIVE_CEILING = [r"#~\(exclusive | \[\d{1,2},~?#\)"];
@@ -139,16 +144,17 @@ phrases! {
 
     WINDOW_EXCEEDED = [
         r"(?: OVER | ATMOST ) .{0,96} WINDOW | WINDOW [^.]{0,32} (?: OVER | \bfull\b | reached | exhausted )",
-        r"out~of~(?:room~in~the~)?(?:context|WINDOW) | OVER~(?:the~)?context\b | context~(?:is~)?(?:OVER|full)",
+        r"out~of~(?:room~in~the~)?(?:context|WINDOW) | reduce~the~length~of~the~PROMPT | total~tokens [^.]{0,32} OVER~max
+          | OVER~(?:the~)?context\b | context~(?:is~)?(?:OVER|full)",
     ];
     TOKEN_LIMIT_EXCEEDED = [
         r"OVER~tokens | tokens?~[^.]{0,48} OVER [^.]{0,48} (?:limit|max|CAP) | token~limit~(?:is~|was~)?OVER
-          | OVER [^.]{0,32} token~limit | reduce~the~length~of~the~PROMPT",
+          | OVER [^.]{0,32} token~limit",
     ];
     PROMPT_EXCEEDS = [
         r"PROMPT (?: _ \d+ _ \)? )? _ OVER",
-        r"PROMPT _ (?:must|should)~(?:be~|have~)?(?:ATMOST|less~than) | range~of~PROMPT~length | OVER~PROMPT~tokens",
-        r"tokens~in~(?:the~)?(?:request|PROMPT)~[^.]{0,16}OVER | tokens~to~keep | reduce~the~length~of~the~PROMPT~?(?:\.|$)",
+        r"PROMPT _ (?: \d+ _ )? (?:(?:must|should)~(?:be~|have~)?)? (?:ATMOST|less~than) | range~of~PROMPT~length | OVER~PROMPT~tokens",
+        r"tokens~in~(?:the~)?(?:request|PROMPT)~[^.]{0,16}OVER | tokens~to~keep | reduce~the~(?:length~of~the~PROMPT~?(?:\.|$|or~[ft]) | PROMPT~token)",
     ];
     /// The message counts the answer as part of what is too large.
     CAP_COUNTED = [

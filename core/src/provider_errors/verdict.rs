@@ -121,7 +121,7 @@ impl Reading {
         let names_window = self.sizes.window.is_some() || facts.says(&facts::WINDOW_EXCEEDED);
         let about_account = matches!(status, Some(401..=403 | 429)) || facts.says(&facts::QUOTA);
         let about_other_unit = facts.says(&facts::OTHER_UNIT) && !facts.says(&facts::TOKENS);
-        (about_account && !names_window) || about_other_unit
+        (about_account && !names_window) || about_other_unit || facts.says(&facts::CAPACITY)
     }
 
     fn cap(&self) -> Option<u64> {
@@ -179,6 +179,10 @@ impl Reading {
     fn about_the_window(&self) -> Option<ProviderErrorVerdict> {
         let Self { facts, sizes, .. } = self;
         let window = sizes.window.or_else(|| facts.limit());
+        // No model's window is this small, so the limit counts something else.
+        if window.is_some_and(|window| window < MIN_USEFUL_ROOM) && sizes.window.is_none() {
+            return None;
+        }
         let cap_counted = facts.says(&facts::CAP_COUNTED);
         if facts.says(&facts::PROMPT_EXCEEDS) && !cap_counted {
             return Some(self.overflow(window, sizes.prompt.or(sizes.total), false));
@@ -186,6 +190,7 @@ impl Reading {
         let over_window =
             sizes.window.is_some_and(|window| sizes.total.max(sizes.cap) >= Some(window));
         let exceeded = over_window
+            || (cap_counted && facts.says(&facts::UPPER_BOUND))
             || facts.says(&facts::WINDOW_EXCEEDED)
             || (facts.says(&facts::TOKEN_LIMIT_EXCEEDED) && (window.is_some() || cap_counted));
         if !exceeded {
@@ -204,7 +209,7 @@ impl Reading {
         cap_may_be_why: bool,
     ) -> ProviderErrorVerdict {
         let room = window.zip(prompt).map(|(window, prompt)| window.saturating_sub(prompt));
-        let cap_is_why = cap_may_be_why && room != Some(0);
+        let cap_is_why = room.map_or(cap_may_be_why, |room| room > 0);
         // The cap did not fit, so the room is below it.
         let most_room = room.or(self.cap().and_then(|cap| cap.checked_sub(1)));
         let worth_retrying = cap_is_why && most_room.is_none_or(|room| room >= MIN_USEFUL_ROOM);

@@ -24,9 +24,11 @@ pub(super) fn pattern(source: &str) -> Regex {
 }
 
 /// Applied in order, to undo what transport and typography did to the words.
-const CLEAN_UP: [(&str, &str); 9] = [
+const CLEAN_UP: [(&str, &str); 10] = [
     // A validation error quotes the request, whose words are not the provider's.
     (r#"(?:["'](?:input|messages|failed_generation)\\*["']:~?|input_value=)\\*[\[{"'].*"#, " "),
+    // To a validator, the "input" is any value that it checks.
+    (r#"input~(should~(?:be|have|match)) | ["']input\\*["']:"#, "$1"),
     (r"\\+u003e | &gt;", ">"),
     (r"\\+u003c | &lt;", "<"),
     (r"\\+u00(?:22|27|60) | &quot; | &\#39; | ‘ | ’ | “ | ” | [`'\x22*]", ""),
@@ -53,6 +55,7 @@ const WORDS: [(&str, &str); 7] = [
               | max(?:imum)?~context | (?:available|models)~context(?:~(?:window|length|size))? | n~?ctx | num~ctx
               | max(?:imum)?~(?:allowed~)?(?:model|seq|sequence|prompt|input|total)~(?:length|len|tokens?|size)
               | models?~(?:max(?:imum)?~length|token~limit) | max~position~embeddings
+              | total~tokens?~limit | max(?:imum)?~supported~sequence~length
               | (?:input|prompt)~tokens?~limit~(?:of|is) )\b
           | (?:最大)?上下文(?:长度|窗口)?",
     ),
@@ -63,7 +66,7 @@ const WORDS: [(&str, &str); 7] = [
     ),
     (
         "ATMOST",
-        r"<= | ≤ | \b(?: (?:less|lower|smaller)~than~or~equal~to | at~most | up~to
+        r"<= | ≤ | \b(?: (?:less|lower|smaller)~(?:than~)?or~equal~to | at~most | (?:up|limited|capped)~(?:to|at)
               | (?:no|not|not~be|cannot~be|cant~be)~(?:more|greater|larger|higher|longer)~than
               | (?:not|cannot|cant)~exceed )\b | 不能(?:超过|大于)",
     ),
@@ -73,12 +76,15 @@ const WORDS: [(&str, &str); 7] = [
               | (?:longer|greater|larger|more|bigger)~than | (?:not|cannot|doesnt|wont)~fit
               | above | beyond | surpass(?:es|ed)? )\b | >=? | 超过 | 超出 | 超长 | 过长",
     ),
-    ("PROMPT", r"\b(?: prompts? | inputs? | messages | conversation | history | n~keep )\b | 输入"),
-    ("OUTPUT", r"\b(?: completion | output | generation )\b | 输出"),
+    (
+        "PROMPT",
+        r"\b(?: prompts? | inputs? | messages | conversation | history | n~keep )\b | 输入(?:内容|长度|文本)?",
+    ),
+    ("OUTPUT", r"\b(?: completion | output | generation | prediction )\b | 输出"),
 ];
 
 pub(super) fn respell(message: &str) -> Vec<u8> {
-    static CLEANERS: LazyLock<[(Regex, &str); 9]> =
+    static CLEANERS: LazyLock<[(Regex, &str); CLEAN_UP.len()]> =
         LazyLock::new(|| CLEAN_UP.map(|(source, with)| (pattern(source), with)));
     static ANY_WORD: LazyLock<Regex> =
         LazyLock::new(|| pattern(&WORDS.map(|(_, source)| format!("({source})")).join("|")));

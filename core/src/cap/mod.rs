@@ -12,3 +12,6 @@ pub use guard::{CapAttempt, CapGuard, ContextOverflow};
 pub use host::{HostCap, HostCapRequest, HostEngine};
 pub use provider::{CapField, Provider};
 pub use request::{CAP_ENV_VARS, CapRequest, CapSetting, ContextUsage};
+
+#[cfg(test)]
+mod tests;

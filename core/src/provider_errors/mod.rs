@@ -12,3 +12,6 @@ pub use verdict::{
     ProviderErrorAction, ProviderErrorKind, ProviderErrorVerdict, classify_provider_error,
     sent_cap_from_json,
 };
+
+#[cfg(test)]
+mod tests;

@@ -6,3 +6,8 @@
 pub mod cap;
 pub mod host_cap;
 mod json;
+pub mod offload;
+pub mod settings;
+mod tape;
+pub mod turn;
+mod utf8;

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 /// The same call with ever-new answers is usually paging, so it climbs this many times slower.
-const SLOW: u64 = 3;
+const SLOW: u64 = 4;
 
 /// The kind of loop that was seen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

@@ -1,0 +1,197 @@
+// Core's state machine behind the protocol that both engines speak: calls are known by id, are
+// finalized in any order, and a duplicate waits for its original.
+
+import { type Config, configure, emit } from '../config.js';
+import { constants, native, type Plan, REFUSE, RUN, type TurnHandle } from '../native.js';
+import { surround } from '../output.js';
+import { Returned } from '../returned.js';
+import { checkCall } from '../tape.js';
+import type { TurnGuardOptions } from '../types.js';
+import { hostDefaults } from './defaults.js';
+import { leaveNote, type Note } from './notes.js';
+import type { HostResult, Placeholder, RepeatProperties } from './shapes.js';
+
+const PLACEHOLDER: Placeholder = { output: '' };
+const ACTIONS = ['none', 'r1', 'r2', 'r3'] as const;
+
+/** A call of the open step that is no duplicate. */
+interface Original {
+  readonly index: number;
+  readonly refused: boolean;
+  readonly args: unknown;
+  result: HostResult | undefined;
+  note: Note | undefined;
+  waiting: (() => void)[] | undefined;
+}
+
+/** An id that has not been finalized yet. A later call with the same id takes its place. */
+interface Registered {
+  readonly index: number;
+  readonly original: Original;
+  readonly waits: boolean;
+}
+
+export type Repeat = Omit<RepeatProperties, 'trace_id'>;
+
+export class HostRepeats {
+  readonly #config: Config;
+  #turn: TurnHandle;
+  /** By index in the step. A duplicate has its original. */
+  #step: Original[] = [];
+  readonly #registered = new Map<string, Registered>();
+  #withdrawNotes: (() => void)[] | undefined;
+
+  constructor(options: TurnGuardOptions) {
+    this.#config = Object.keys(options).length > 0 ? configure(options, true) : hostDefaults;
+    this.#turn = native.newTurn(this.#config.settings);
+  }
+
+  beginTurn(): void {
+    this.#turn = native.newTurn(this.#config.settings);
+  }
+
+  beginStep(): void {
+    for (const original of this.#step) {
+      if (original.waiting) settle(original, { output: constants.lostResultText, isError: true });
+    }
+    if (this.#withdrawNotes) for (const withdraw of this.#withdrawNotes) withdraw();
+    this.#withdrawNotes = undefined;
+    if (this.#registered.size > 0) this.#registered.clear();
+    this.#step = [];
+    native.beginStep(this.#turn);
+  }
+
+  endStep(): void {
+    native.endStep(this.#turn);
+  }
+
+  has(id: string): boolean {
+    return this.#registered.has(id);
+  }
+
+  /** Registers a call. Returns what stands in for its result if it is not to be run. */
+  check(id: string, name: string, args: unknown): Placeholder | null {
+    const action = checkCall(this.#turn, { id: String(id), name: String(name) }, args, false);
+    const index = this.#step.length;
+    const refused = action === REFUSE;
+    const original = (action >= 0 && this.#step[action]) || {
+      index,
+      refused,
+      args,
+      result: undefined,
+      note: undefined,
+      waiting: undefined,
+    };
+    this.#step.push(original);
+    const waits = action >= 0 || this.#registered.get(id)?.waits === true;
+    this.#registered.set(id, { index, original, waits });
+    if (action === RUN) return null;
+    return refused ? { output: constants.refusedRepeatText, isError: true } : PLACEHOLDER;
+  }
+
+  /** How the call that was registered last repeats an earlier one, if it does. */
+  duplicateKind(): 'same_step' | 'cross_step' | undefined {
+    const index = this.#step.length - 1;
+    if (this.#step[index]?.index !== index) return 'same_step';
+    return native.followsItself(this.#turn, index) ? 'cross_step' : undefined;
+  }
+
+  /** A promise only if the result has to wait. `report` is told of a repeat. */
+  finalize(
+    id: string,
+    name: string,
+    result: HostResult,
+    report: (repeat: Repeat) => void,
+  ): HostResult | Promise<HostResult> {
+    const registered = this.#registered.get(id);
+    if (!registered) return result;
+    this.#registered.delete(id);
+    if (registered.waits) return this.#share(id, registered);
+
+    const step = this.#step;
+    const returned = new Returned(result, true);
+    const digesting = returned.prepare(this.#config);
+    if (!digesting) return this.#judge(id, name, registered.original, returned, report);
+    return digesting.then(() =>
+      this.#step === step ? this.#judge(id, name, registered.original, returned, report) : result,
+    );
+  }
+
+  #judge(
+    id: string,
+    name: string,
+    call: Original,
+    returned: Returned,
+    report: (it: Repeat) => void,
+  ): HostResult {
+    const config = this.#config;
+    if (call.refused) native.judge(this.#turn, call.index, 0, 0);
+    else returned.judge(this.#turn, call.index, config);
+    const json = native.planCall(this.#turn, call.index);
+    const ownText = returned.output.text;
+    let result = returned.result as HostResult;
+    if (json === null && ownText.length <= hostDefaults.maxChars) return settle(call, result);
+
+    const plan: Plan =
+      json === null ? { before: '', after: '', stopTurn: false, events: [] } : JSON.parse(json);
+    let text = ownText;
+    if (plan.before || plan.after) {
+      const output = surround(returned.output, plan, (it) => it) as HostResult['output'];
+      text = typeof output === 'string' ? output : plan.before + ownText + plan.after;
+      result = { ...result, output };
+    }
+    if (plan.stopTurn) result = { ...result, stopTurn: true };
+    if (plan.cut || text.length > Math.min(config.maxChars, hostDefaults.maxChars)) {
+      call.note = { text, ownText, args: call.args, plan, config };
+      this.#leaveNote(id, call.note);
+    }
+    for (const event of plan.events) {
+      emit(config, event);
+      if (event.type !== 'repeat') continue;
+      report({
+        tool_name: name,
+        repeat_count: event.count,
+        action: event.stopTurn ? 'stop' : ACTIONS[event.level],
+      });
+    }
+    return settle(call, result);
+  }
+
+  async #share(id: string, { index, original }: Registered): Promise<HostResult> {
+    if (this.#config.onEvent && index !== original.index) {
+      const plan: Plan = JSON.parse(native.planCall(this.#turn, index) as string);
+      for (const event of plan.events) emit(this.#config, event);
+    }
+    if (!original.result) {
+      await new Promise<void>((wake) => {
+        original.waiting ??= [];
+        original.waiting.push(wake);
+      });
+    }
+    if (original.note) this.#leaveNote(id, original.note);
+    return original.result as HostResult;
+  }
+
+  #leaveNote(id: string, note: Note): void {
+    this.#withdrawNotes ??= [];
+    this.#withdrawNotes.push(leaveNote(String(id), note));
+  }
+}
+
+function settle(original: Original, result: HostResult): HostResult {
+  original.result ??= result;
+  if (original.waiting) for (const wake of original.waiting) wake();
+  original.waiting = undefined;
+  return result;
+}
+
+/** The host gives `{}` for arguments that it could not parse. Their text tells such calls apart. */
+export function skippedArgs(args: unknown, rawArguments: string | null | undefined): unknown {
+  if (!rawArguments) return args;
+  try {
+    JSON.parse(rawArguments);
+    return args;
+  } catch {
+    return rawArguments;
+  }
+}

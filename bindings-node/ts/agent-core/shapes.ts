@@ -1,0 +1,24 @@
+// agent-core's types, as far as turnguard looks into them.
+
+/** A tool result. Whatever else the host's own type has passes through. */
+export interface HostResult {
+  readonly output: string | readonly { readonly type: string }[];
+  readonly isError?: boolean | undefined;
+  readonly stopTurn?: boolean | undefined;
+  readonly truncated?: boolean | undefined;
+}
+
+/** What stands in for the result of a call that is not run. */
+export type Placeholder = { readonly output: string } | { readonly output: string; readonly isError: true };
+
+export interface Trace {
+  readonly traceId?: string | undefined;
+}
+
+/** The properties of the `tool_call_repeat` event. */
+export type RepeatProperties = {
+  tool_name: string;
+  repeat_count: number;
+  action: 'none' | 'r1' | 'r2' | 'r3' | 'stop';
+  trace_id: string | undefined;
+};

@@ -1,0 +1,109 @@
+// The addon's functions for tool results, and the JSON that they return.
+
+import { addon } from './addon.js';
+import type { ReadTool, Reminder, Saved, TurnGuardEvent } from './types.js';
+
+type Handle<Name> = { readonly handle: Name };
+export type SettingsHandle = Handle<'settings'>;
+export type TurnHandle = Handle<'turn'>;
+export type Cut = Handle<'cut'>;
+
+export interface Plan {
+  refusal?: string;
+  cut?: Cut;
+  before: string;
+  after: string;
+  reminder?: Reminder;
+  stopTurn: boolean;
+  events: TurnGuardEvent[];
+}
+
+export interface Offloaded {
+  preview: string;
+  saved?: Saved;
+  saveError?: string;
+}
+
+export interface TextPart {
+  index: number;
+  inResource: boolean;
+}
+
+export interface Layout {
+  texts: TextPart[];
+  textType: string;
+}
+
+export interface SavedOutputTool {
+  readonly name: string;
+  readonly description: string;
+  /** The JSON Schema of its arguments. */
+  readonly parameters: { type: 'object'; [keyword: string]: unknown };
+  /** The value of the `readTool` option that makes previews name it. */
+  readonly readTool: ReadTool;
+}
+
+/** What `check` returns when it is not the index of a call to reuse. */
+export const RUN = -1;
+export const REFUSE = -2;
+
+/** The flags of `judge`. */
+export const RAN = 1;
+export const IS_ERROR = 2;
+export const IS_NOT_ERROR = 4;
+export const STOP_TURN = 8;
+export const TEXT_IS_DIGEST = 16;
+export const CARRIES_DIGEST = 32;
+
+export const native = addon as {
+  constants(): string;
+  newSettings(options: string, forAgentCore: boolean): SettingsHandle;
+  describeSettings(settings: SettingsHandle): string;
+  planForCount(settings: SettingsHandle, name: string, id: string, chars: number, count: string): string;
+  cutAlone(settings: SettingsHandle, chars: number): string;
+  agentCoreSuffix(settings: SettingsHandle, level: number, count: number): string;
+  layoutOf(outline: string, knownToBeParts: boolean): string;
+
+  newTurn(settings: SettingsHandle): TurnHandle;
+  restoreTurn(settings: SettingsHandle, snapshot: string): TurnHandle;
+  snapshot(turn: TurnHandle): string;
+  stopped(turn: TurnHandle): boolean;
+  beginStep(turn: TurnHandle): void;
+  endStep(turn: TurnHandle): void;
+  check(turn: TurnHandle, tape: Uint16Array, length: number, long: string[] | undefined): number;
+  followsItself(turn: TurnHandle, index: number): boolean;
+  claim(turn: TurnHandle, id: string, hasResult: boolean): number;
+  judge(turn: TurnHandle, index: number, flags: number, chars: number, text?: string, media?: string): void;
+  planCall(turn: TurnHandle, index: number): string | null;
+  planStep(turn: TurnHandle): string | null;
+
+  hashMedia(tape: Uint16Array, length: number, long: string[] | undefined): string;
+  newAnswer(): Handle<'answer'>;
+  readAnswer(answer: Handle<'answer'>, slice: string, last: boolean): void;
+  digestAnswer(answer: Handle<'answer'>, media: string | undefined): string;
+
+  newOffload(
+    settings: SettingsHandle,
+    name: string,
+    id: string,
+    args: string,
+    cut: string,
+    toStore: boolean,
+    hostDir: string | undefined,
+  ): Handle<'offload'>;
+  pushSlice(offload: Handle<'offload'>, slice: string, last: boolean): Promise<string | null>;
+  stored(offload: Handle<'offload'>, succeeded: boolean, pathOrError: string): void;
+  finishOffload(offload: Handle<'offload'>): string;
+  readSavedOutput(settings: SettingsHandle, args: string): Promise<string>;
+};
+
+export const constants: {
+  readonly sliceChars: number;
+  readonly maxArgDepth: number;
+  readonly maxArgValues: number;
+  readonly stoppedText: string;
+  readonly refusedRepeatText: string;
+  readonly lostResultText: string;
+  readonly stepAbandoned: string;
+  readonly savedOutputTool: SavedOutputTool;
+} = JSON.parse(native.constants());

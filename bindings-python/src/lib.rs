@@ -4,12 +4,28 @@
 
 mod cap;
 mod convert;
+mod offload;
+mod settings;
+mod text;
+mod turn;
+mod walk;
 
 use pyo3::prelude::*;
 
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add("RUN", turn::RUN)?;
+    module.add("REFUSE", turn::REFUSE)?;
+    module.add("STEP_ABANDONED", turnguard::Error::step_abandoned().to_string())?;
+    module.add("STOPPED_TEXT", turnguard::STOPPED_TEXT)?;
+    module.add("LOST_RESULT_TEXT", turnguard::parts::LOST_RESULT_TEXT)?;
+    module.add_class::<offload::Offload>()?;
+    module.add_class::<settings::Settings>()?;
+    module.add_class::<turn::Returned>()?;
+    module.add_class::<turn::Turn>()?;
+    module.add_function(wrap_pyfunction!(settings::layout_of, module)?)?;
+    module.add_function(wrap_pyfunction!(settings::saved_output_tool, module)?)?;
     cap::register(module)?;
     // pyo3 lists every export there, which the stub would have to repeat.
     module.delattr("__all__")

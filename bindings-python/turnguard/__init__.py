@@ -4,20 +4,68 @@ from ._cap import CapOptions, CompletionCap, ContextUsage, compute_completion_ca
 from ._cap_guard import CapAttempt, CapGuard, ContextOverflowError
 from ._errors import TurnGuardError
 from ._estimate import estimate_tokens
-from ._native import __version__
+from ._finalize import afinalize_tool_result, finalize_tool_result
+from ._guard import TurnGuard
+from ._native import STOPPED_TEXT, __version__
 from ._provider_errors import ProviderErrorVerdict, classify_provider_error
+from ._saved_output import (
+    SAVED_OUTPUT_TOOL,
+    SavedOutputTool,
+    read_saved_output,
+    run_saved_output_tool,
+)
+from ._types import (
+    Decision,
+    Finalized,
+    FinalizeOptions,
+    LoopPattern,
+    ReadTool,
+    Reminder,
+    Saved,
+    StepResult,
+    Store,
+    Thresholds,
+    ToolCall,
+    ToolPolicy,
+    ToolResult,
+    TurnGuardEvent,
+    TurnGuardOptions,
+)
 
 __all__ = [
+    "SAVED_OUTPUT_TOOL",
+    "STOPPED_TEXT",
     "CapAttempt",
     "CapGuard",
     "CapOptions",
     "CompletionCap",
     "ContextOverflowError",
     "ContextUsage",
+    "Decision",
+    "FinalizeOptions",
+    "Finalized",
+    "LoopPattern",
     "ProviderErrorVerdict",
+    "ReadTool",
+    "Reminder",
+    "Saved",
+    "SavedOutputTool",
+    "StepResult",
+    "Store",
+    "Thresholds",
+    "ToolCall",
+    "ToolPolicy",
+    "ToolResult",
+    "TurnGuard",
     "TurnGuardError",
+    "TurnGuardEvent",
+    "TurnGuardOptions",
     "__version__",
+    "afinalize_tool_result",
     "classify_provider_error",
     "compute_completion_cap",
     "estimate_tokens",
+    "finalize_tool_result",
+    "read_saved_output",
+    "run_saved_output_tool",
 ]

@@ -12,3 +12,8 @@ class TurnGuardError(Exception):
 
     def __str__(self) -> str:
         return str(self.args[1])
+
+
+def wrong_type(name: str, allowed: str, got: object) -> TurnGuardError:
+    message = f"{name} must be {allowed}, but is of type {type(got).__name__}"
+    return TurnGuardError("invalid_argument", message)

@@ -1,0 +1,222 @@
+"""Carries out core's plan for one result."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Awaitable, Mapping
+from dataclasses import replace
+from os import PathLike, fspath
+from typing import TYPE_CHECKING, Any, cast
+
+from . import _native
+from ._data import describe, json_text, well_formed
+from ._errors import wrong_type
+from ._output import Parts, measure, surround
+from ._types import (
+    Finalized,
+    FinalizeOptions,
+    Reminder,
+    Saved,
+    Store,
+    ToolCall,
+    ToolResult,
+    TurnGuardEvent,
+)
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+Plan = dict[str, Any]
+
+
+class Config:
+    """Options that core has checked, and the caller's functions, which stay on this side."""
+
+    __slots__ = ("concurrent", "on_event", "settings", "store")
+
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        self.store: Store | None = options.get("store")
+        self.on_event = options.get("on_event")
+        self.concurrent = options.get("concurrent") is True
+        # Core refuses whatever is left under these names.
+        functions = {name: None for name in ("store", "on_event") if callable(options.get(name))}
+        self.settings = _native.Settings({**options, **functions})
+
+    def emit(self, event: dict[str, Any] | None) -> None:
+        """A listener that fails must not take the turn with it."""
+        if self.on_event is None or event is None:
+            return
+        try:
+            self.on_event(TurnGuardEvent(**event))
+        except Exception:
+            logging.getLogger("turnguard").exception("on_event raised")
+
+
+class Returned:
+    """What a tool returned, read once and handed to core."""
+
+    __slots__ = ("native", "parts", "result", "text")
+
+    parts: Parts | None
+
+    def __init__(self, value: object) -> None:
+        is_result = isinstance(value, dict) and "output" in value
+        self.result: ToolResult = value if is_result else {"output": value}  # type: ignore[assignment]
+        output = self.result["output"]
+        self.text, self.parts = (output, None) if type(output) is str else measure(output)
+        self.native = _native.Returned(self.result, self.text, self.parts and self.parts.media())
+
+    @classmethod
+    def from_caller(cls, value: object) -> Returned:
+        if isinstance(value, str) or (isinstance(value, dict) and "output" in value):
+            return cls(value)
+        raise wrong_type("result", 'a string or a dict with an "output"', value)
+
+    def unchanged(self) -> Finalized:
+        return Finalized(self.result, self.result.get("stop_turn") is True)
+
+
+class Save:
+    """One oversized output on its way to a file or a store."""
+
+    def __init__(self, config: Config, call: ToolCall, returned: Returned, cut: object) -> None:
+        args = call.get("args")
+        origin = (
+            call["name"],
+            call.get("id") or "",
+            args if isinstance(args, str) else json_text(args),
+        )
+        self._config = config
+        self._returned = returned
+        self._offload = _native.Offload(config.settings, origin, cut, config.store is not None)
+
+    def run(self) -> Finalized:
+        name = self._offload.write(self._returned.text)
+        if name is not None:
+            try:
+                path = self._call_store(name)
+                self._stored(_wait_for(path) if isinstance(path, Awaitable) else path)
+            except Exception as error:
+                self._offload.stored(False, describe(error))
+        return self._finish()
+
+    async def arun(self) -> Finalized:
+        import asyncio  # Slow to import, and already loaded wherever this runs.
+
+        name = await asyncio.to_thread(self._offload.write, self._returned.text)
+        if name is not None:
+            try:
+                path = self._call_store(name)
+                self._stored(await path if isinstance(path, Awaitable) else path)
+            except Exception as error:
+                self._offload.stored(False, describe(error))
+        return self._finish()
+
+    def _call_store(self, name: str) -> object:
+        return cast(Store, self._config.store)(name, well_formed(self._returned.text))
+
+    def _stored(self, path: object) -> None:
+        text = fspath(path) if isinstance(path, PathLike) else path
+        self._offload.stored(True, text if isinstance(text, str) else "")
+
+    def _finish(self) -> Finalized:
+        offloaded, event = self._offload.finish()
+        self._config.emit(event)
+        returned, preview = self._returned, offloaded["preview"]
+        own_digest = returned.result.get("digest")
+        output = returned.parts.replace_text(preview) if returned.parts else preview
+        return replace(
+            returned.unchanged(),
+            result={**returned.result, "output": output},
+            saved=Saved(**offloaded["saved"]) if "saved" in offloaded else None,
+            save_error=offloaded.get("save_error"),
+            digest=own_digest if isinstance(own_digest, str) else returned.native.digest,
+        )
+
+
+def _wait_for(pending: Awaitable[object]) -> object:
+    """Runs an async store for a synchronous caller, on a thread in case this one has a loop."""
+    import asyncio
+    from concurrent.futures import ThreadPoolExecutor
+
+    async def wait() -> object:
+        return await pending
+
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(asyncio.run, wait()).result()
+
+
+def shorten(
+    config: Config, call: ToolCall, returned: Returned | None, plan: Plan | None
+) -> Finalized | Save:
+    """The first half of a plan: the result without its reminder, as duplicates share it."""
+    if returned is None:
+        return Finalized({"output": (plan or {}).get("refusal", ""), "is_error": True})
+    if plan is None or "cut" not in plan:
+        return returned.unchanged()
+    return Save(config, call, returned, plan["cut"])
+
+
+def conclude(config: Config, shortened: Finalized, plan: Plan | None) -> Finalized:
+    """The second half: the reminder and the stop."""
+    done = replace(shortened)
+    if plan is None:
+        return done
+    for event in plan["events"]:
+        config.emit(event)
+    if "reminder" in plan:
+        done.reminder = Reminder(**plan["reminder"])
+    if plan["before"] or plan["after"]:
+        output = surround(done.result["output"], plan["before"], plan["after"])
+        done.result = {**done.result, "output": output}
+    if plan["stop_turn"]:
+        done.result = {**done.result, "stop_turn": True}
+        done.stop_turn = True
+    return done
+
+
+def _begin(
+    call: ToolCall, result: object, repeat_count: int, options: FinalizeOptions
+) -> tuple[Config, Finalized | Save, Plan]:
+    for name, value in (("tool_name", call["name"]), ("tool_call_id", call["id"])):
+        if not isinstance(value, str):
+            raise wrong_type(name, "a string", value)
+    config = Config(options)
+    returned = Returned.from_caller(result)
+    count = 1 if repeat_count is None else repeat_count
+    plan = config.settings.plan_for_count(call["name"], call["id"], returned.native.chars, count)
+    return config, shorten(config, call, returned, plan), plan
+
+
+def finalize_tool_result(
+    *,
+    tool_name: str,
+    tool_call_id: str,
+    result: ToolResult | str,
+    args: object = None,
+    repeat_count: int = 1,
+    **options: Unpack[FinalizeOptions],
+) -> Finalized:
+    """Saves and previews oversized output, then adds the reminder.
+
+    For hosts that count repeats themselves. With `args`, the hint can page the original file, and
+    a read of a saved file is not saved again.
+    """
+    call: ToolCall = {"id": tool_call_id, "name": tool_name, "args": args}
+    config, short, plan = _begin(call, result, repeat_count, options)
+    return conclude(config, short.run() if isinstance(short, Save) else short, plan)
+
+
+async def afinalize_tool_result(
+    *,
+    tool_name: str,
+    tool_call_id: str,
+    result: ToolResult | str,
+    args: object = None,
+    repeat_count: int = 1,
+    **options: Unpack[FinalizeOptions],
+) -> Finalized:
+    """`finalize_tool_result` for asyncio: it writes on a thread, and awaits an async `store`."""
+    call: ToolCall = {"id": tool_call_id, "name": tool_name, "args": args}
+    config, short, plan = _begin(call, result, repeat_count, options)
+    return conclude(config, await short.arun() if isinstance(short, Save) else short, plan)

@@ -9,44 +9,18 @@ const TEXT_TYPES: &[&str] = &["text", "input_text"];
 const MEDIA_WORDS: &[&str] = &["image", "audio", "video", "file", "document", "media", "resource"];
 
 /// Fields that hold the media itself.
+#[rustfmt::skip]
 const PAYLOADS: &[&str] = &[
-    "data",
-    "base64",
-    "blob",
-    "source",
-    "image",
-    "audio",
-    "video",
-    "file",
-    "resource",
-    "image_url",
-    "imageUrl",
-    "audio_url",
-    "audioUrl",
-    "video_url",
-    "videoUrl",
-    "input_audio",
-    "file_data",
-    "fileData",
-    "file_id",
-    "fileId",
-    "file_url",
+    "data", "base64", "blob", "source", "image", "audio", "video", "file", "resource", "image_url",
+    "imageUrl", "audio_url", "audioUrl", "video_url", "videoUrl", "input_audio", "file_data",
+    "fileData", "file_id", "fileId", "file_url",
 ];
 
 /// Rows have a `url` too, so it makes a media part only among these fields.
+#[rustfmt::skip]
 const LINK_FIELDS: &[&str] = &[
-    "type",
-    "url",
-    "id",
-    "index",
-    "detail",
-    "extras",
-    "source_type",
-    "mime_type",
-    "mimeType",
-    "mediaType",
-    "providerOptions",
-    "cache_control",
+    "type", "url", "id", "index", "detail", "extras", "source_type", "mime_type", "mimeType",
+    "mediaType", "providerOptions", "cache_control",
 ];
 
 /// The text parts of a list of content parts.

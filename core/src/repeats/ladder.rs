@@ -2,9 +2,6 @@
 
 use serde::Serialize;
 
-/// The same call with ever-new answers is usually paging, so it climbs this many times slower.
-const SLOW: u64 = 4;
-
 /// The kind of loop that was seen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -51,7 +48,8 @@ impl Verdict {
 impl Ladder {
     pub(crate) fn verdict(self, pattern: Pattern, count: u64) -> Verdict {
         let rung = match pattern {
-            Pattern::ChangingAnswers => count / SLOW,
+            // This is usually paging, so its climb begins only where another loop's would end.
+            Pattern::ChangingAnswers => count.saturating_sub(self.stop),
             _ => count,
         };
         let level = self.remind.iter().map(|&from| u8::from(rung >= from)).sum();

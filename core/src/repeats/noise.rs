@@ -7,26 +7,11 @@
 type Rest<'a> = Option<&'a [u8]>;
 
 /// Names whose value is noise, whatever it looks like. `_`, `-` and spaces in them don't count.
+#[rustfmt::skip]
 const LABELS: &[&[u8]] = &[
-    b"pid",
-    b"ppid",
-    b"tid",
-    b"processid",
-    b"threadid",
-    b"requestid",
-    b"reqid",
-    b"traceid",
-    b"spanid",
-    b"correlationid",
-    b"timestamp",
-    b"elapsed",
-    b"duration",
-    b"latency",
-    b"took",
-    b"elapsedms",
-    b"durationms",
-    b"latencyms",
-    b"timems",
+    b"pid", b"ppid", b"tid", b"processid", b"threadid", b"requestid", b"reqid", b"traceid",
+    b"spanid", b"correlationid", b"timestamp", b"elapsed", b"duration", b"latency", b"took",
+    b"elapsedms", b"durationms", b"latencyms", b"timems",
 ];
 
 /// Appends `text` to `out`, with `#` for each piece of noise.

@@ -44,6 +44,8 @@ struct Run {
     only_walls: bool,
     /// No step has followed the news yet.
     fresh: bool,
+    /// A step has begun with a call that the run already had.
+    came_round: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -96,7 +98,11 @@ impl Progress {
             self.latest_steps = 1;
         }
 
-        let no_news = ladder.verdict(self.run.pattern(), self.run.steps);
+        let mut no_news = ladder.verdict(self.run.pattern(), self.run.steps);
+        // Going over a few old checks once each is how work is verified.
+        if no_news.pattern == Pattern::Cycle && no_news.level == 1 && !self.run.came_round {
+            no_news.level = 0;
+        }
         let runaway = ladder.verdict(Pattern::ChangingAnswers, self.latest_steps);
         if runaway.severity() > no_news.severity() { runaway } else { no_news }
     }
@@ -112,6 +118,7 @@ impl Progress {
         }
         self.run.steps = 1;
         self.run.fresh = true;
+        self.run.came_round = false;
         self.run.only_walls = true;
         self.run.opening_wall.clear();
         self.run.opening_wall.extend(wall.into_iter().flatten());
@@ -120,7 +127,8 @@ impl Progress {
     /// The step that brought the news is part of the run only if it is what gets repeated.
     fn lengthen_run(&mut self, call: Option<u64>, wall: Option<[u64; 2]>) {
         let run = &mut self.run;
-        let repeats_run = call.is_some_and(|call| run.calls.contains(&call))
+        run.came_round |= call.is_some_and(|call| run.calls.contains(&call));
+        let repeats_run = run.came_round
             || wall.into_iter().flatten().any(|hash| run.opening_wall.contains(&hash));
         if std::mem::take(&mut run.fresh) && !repeats_run {
             self.end_run();

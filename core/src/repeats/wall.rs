@@ -62,44 +62,47 @@ pub(super) fn opens_as_failure(text: &[u8], is_quoted: impl Fn(&[u8]) -> bool) -
         .peekable();
     let mut previous: &[u8] = b"";
     while let Some(word) = words.next() {
-        if names_failure(previous, word) && (previous.is_empty() || !is_quoted(word)) {
-            let next = words.peek().copied().unwrap_or_default();
-            let denied = is_denied(previous, next) && !word.eq_ignore_ascii_case(b"such");
-            if !denied && !is_empty_field(line, word) {
-                return true;
-            }
+        // `0 failed`, `no error`, `"error": null`
+        let is_denied = |next: &[u8]| {
+            is_any(previous, &[b"0", b"no", b"without"])
+                || is_any(next, &[b"0", b"null", b"none", b"false"])
+                || is_empty_field(line, word)
+        };
+        let announces = ends_failure_phrase(previous, word)
+            || is_failure_word(word) && !is_denied(words.peek().copied().unwrap_or_default());
+        if announces && (previous.is_empty() || !is_quoted(word)) {
+            return true;
         }
         previous = word;
     }
     false
 }
 
-fn names_failure(previous: &[u8], word: &[u8]) -> bool {
-    if word.ends_with(b"Error") || word.ends_with(b"Exception") {
-        return true;
-    }
-    let (mut buffer, mut previous_buffer) = ([0; 12], [0; 12]);
-    let word = lowercase(word, &mut buffer);
-    let mut after = |words: &[&[u8]]| words.contains(&lowercase(previous, &mut previous_buffer));
-    match word {
-        b"error" | b"exception" | b"traceback" | b"fatal" | b"failed" | b"failure" | b"invalid"
-        | b"denied" | b"refused" | b"forbidden" | b"unauthorized" | b"unexpected" | b"cannot"
-        | b"can't" | b"couldn't" | b"unable" | b"unrecognized" => true,
-        b"usage" | b"unknown" => previous.is_empty(),
-        b"found" | b"exist" | b"allowed" | b"permitted" => after(&[b"not"]),
-        b"not" => after(&[b"could"]),
-        b"such" => after(&[b"no"]),
-        b"out" => after(&[b"timed"]),
-        b"false" => after(&[b"ok", b"success"]),
-        _ => false,
-    }
+fn is_failure_word(word: &[u8]) -> bool {
+    #[rustfmt::skip]
+    const WORDS: &[&[u8]] = &[
+        b"error", b"exception", b"traceback", b"fatal", b"failed", b"failure", b"invalid",
+        b"denied", b"refused", b"forbidden", b"unauthorized", b"unexpected", b"unrecognized",
+        b"cannot", b"can't", b"couldn't", b"unable",
+    ];
+    is_any(word, WORDS) || word.ends_with(b"Error") || word.ends_with(b"Exception")
 }
 
-/// `0 failed`, `no error`, `"error": null`.
-fn is_denied(previous: &[u8], next: &[u8]) -> bool {
-    let is_any = |word: &[u8], of: &[&[u8]]| of.iter().any(|it| it.eq_ignore_ascii_case(word));
-    is_any(previous, &[b"0", b"no", b"without"])
-        || is_any(next, &[b"0", b"null", b"none", b"false"])
+fn ends_failure_phrase(previous: &[u8], word: &[u8]) -> bool {
+    const PHRASES: &[(&[u8], &[&[u8]])] = &[
+        (b"", &[b"usage", b"unknown"]),
+        (b"no", &[b"such", b"match", b"matches", b"results", b"files"]),
+        (b"not", &[b"found", b"exist", b"allowed", b"permitted"]),
+        (b"could", &[b"not"]),
+        (b"timed", &[b"out"]),
+        (b"ok", &[b"false"]),
+        (b"success", &[b"false"]),
+    ];
+    PHRASES.iter().any(|(first, ends)| first.eq_ignore_ascii_case(previous) && is_any(word, ends))
+}
+
+fn is_any(word: &[u8], of: &[&[u8]]) -> bool {
+    of.iter().any(|it| it.eq_ignore_ascii_case(word))
 }
 
 /// `"error": ""` and `"failed": []`.
@@ -110,12 +113,4 @@ fn is_empty_field(line: &[u8], word: &[u8]) -> bool {
         value,
         Some([b'"', b'"', ..] | [b'\'', b'\'', ..] | [b'[', b']', ..] | [b'{', b'}', ..])
     )
-}
-
-/// Empty for a word that is too long to be any of ours.
-fn lowercase<'a>(word: &[u8], buffer: &'a mut [u8]) -> &'a [u8] {
-    let Some(copy) = buffer.get_mut(..word.len()) else { return b"" };
-    copy.copy_from_slice(word);
-    copy.make_ascii_lowercase();
-    copy
 }

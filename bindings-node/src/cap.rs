@@ -28,13 +28,14 @@ pub fn compute_completion_cap(options: String) -> Result<String> {
 
 #[napi]
 pub fn classify_provider_error(error: String, sent: String) -> Result<String> {
-    let cap = turnguard::sent_cap_from_json(&parse(&sent)?, Naming::Camel).map_err(thrown)?;
+    let cap =
+        turnguard::parts::sent_cap_from_json(&parse(&sent)?, Naming::Camel).map_err(thrown)?;
     print(&turnguard::classify_provider_error(&ProviderError::from_json(&parse(&error)?), cap))
 }
 
 #[napi]
 pub fn estimate_tokens(request: String) -> Result<i64> {
-    let tokens = turnguard::estimate_json_tokens(&request).map_err(thrown)?;
+    let tokens = turnguard::parts::estimate_json_tokens(&request).map_err(thrown)?;
     Ok(tokens.try_into().unwrap_or(i64::MAX))
 }
 

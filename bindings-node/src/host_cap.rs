@@ -1,7 +1,8 @@
 //! The cap as agent-core's engines ask for it. Numbers cross as doubles: JSON has no NaN.
 
 use napi_derive::napi;
-use turnguard::{CAP_ENV_VARS, CapSetting, HostCapRequest, HostEngine};
+use turnguard::CAP_ENV_VARS;
+use turnguard::parts::{CapSetting, HostCapRequest, HostEngine};
 
 #[napi(object)]
 #[derive(Debug)]

@@ -8,6 +8,10 @@ use crate::error::Error;
 /// What an image counts for, whatever its size. Other inline media count the same.
 const MEDIA_TOKENS: u64 = 2000;
 
+/// Past this many letters and digits in a row, text is a key, a hash or base64, which no vocabulary
+/// has words for.
+const LONGEST_WORD: u8 = 20;
+
 /// The `type` of a content part that is an image, even by URL.
 const IMAGE_TYPES: [&str; 4] = ["image", "image_url", "input_image", "computer_screenshot"];
 
@@ -85,7 +89,7 @@ fn is_media(part: &Map<String, Value>) -> bool {
 pub fn estimate_text_tokens(text: &str) -> u64 {
     let mut previous = '\n';
     let mut quarters = 0_u64;
-    let mut run = 0_u8;
+    let (mut run, mut unbroken) = (0_u8, 0_u8);
     for letter in text.chars() {
         let continues = match letter {
             'a'..='z' => previous.is_ascii_alphabetic(),
@@ -93,14 +97,17 @@ pub fn estimate_text_tokens(text: &str) -> u64 {
             _ => letter == previous,
         };
         run = if continues { run.saturating_add(1) } else { 0 };
-        quarters = quarters.saturating_add(quarter_tokens(previous, letter, run));
+        let in_base64 = letter.is_ascii_alphanumeric() || matches!(letter, '+' | '/');
+        unbroken = if in_base64 { unbroken.saturating_add(1) } else { 0 };
+        let least = if unbroken > LONGEST_WORD { 3 } else { 0 };
+        quarters = quarters.saturating_add(quarter_tokens(previous, letter, run).max(least));
         previous = letter;
     }
     quarters.div_ceil(4)
 }
 
 /// What `letter` adds, as the `run`th letter of its word or repeat of itself, counted from 0.
-/// The weights come from `tests/bench/estimate.mjs`.
+/// The weights are checked by `tests/bench/estimate.mjs`.
 const fn quarter_tokens(previous: char, letter: char, run: u8) -> u64 {
     match (letter, run) {
         // Short words are one token. Long ones, and capitals, split.

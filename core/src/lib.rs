@@ -17,12 +17,11 @@ mod settings;
 mod text;
 
 pub use cap::{
-    CAP_ENV_VARS, CapAttempt, CapField, CapGuard, CapReason, CapRequest, CapSetting, CompletionCap,
-    ContextOverflow, ContextUsage, HostCap, HostCapRequest, HostEngine, Provider,
-    compute_completion_cap,
+    CAP_ENV_VARS, CapAttempt, CapField, CapGuard, CapReason, CapRequest, CompletionCap,
+    ContextOverflow, ContextUsage, Provider, compute_completion_cap,
 };
 pub use error::{Error, ErrorCode};
-pub use estimate::{estimate_json_tokens, estimate_text_tokens, estimate_tokens};
+pub use estimate::{estimate_text_tokens, estimate_tokens};
 pub use fields::Naming;
 pub use finalize::{Event, EventKind, Reminder, STOPPED_TEXT};
 pub use guard::{Finalized, StepResult, ToolCall, ToolResult, TurnGuard, finalize_tool_result};
@@ -30,17 +29,20 @@ pub use offload::{Saved, SavedOutputTool, read_saved_output};
 pub use options::{Options, Placement, Policy, ReadTool, ToolPolicy};
 pub use provider_errors::{
     ProviderError, ProviderErrorAction, ProviderErrorKind, ProviderErrorVerdict,
-    classify_provider_error, sent_cap_from_json,
+    classify_provider_error,
 };
 pub use repeats::{Action, Pattern};
 pub use settings::Settings;
 
 /// The parts that [`TurnGuard`] is made of, for bindings and async hosts. Start at [`parts::Turn`].
 pub mod parts {
+    pub use crate::cap::{CapSetting, HostCap, HostCapRequest, HostEngine};
+    pub use crate::estimate::estimate_json_tokens;
     pub use crate::finalize::{
         LOST_RESULT_TEXT, Layout, Plan, REFUSED_REPEAT_TEXT, Returned, TextPart, Turn,
     };
     pub use crate::offload::{Cut, Offload, Offloaded, Origin};
+    pub use crate::provider_errors::sent_cap_from_json;
     pub use crate::repeats::{
         Answer, AnswerReader, CallHead, KeyWriter, MAX_ARG_DEPTH, MAX_ARG_VALUES, Unkeyable,
     };

@@ -153,10 +153,7 @@ impl CapAttempt {
     pub fn retry(&mut self, error: &ProviderError) -> Result<bool, ContextOverflow> {
         let verdict = classify_provider_error(error, Some(self.cap.tokens.unwrap_or(0)));
         self.learn(&verdict);
-        // Such as a room below the thinking budget.
-        let room_too_small =
-            verdict.kind == ProviderErrorKind::CapTooSmall && self.cap.reason == CapReason::Room;
-        if verdict.action == ProviderErrorAction::Compact || room_too_small {
+        if verdict.action == ProviderErrorAction::Compact {
             return Err(ContextOverflow {
                 window: verdict.window.or(self.guard.learned().window).or(self.request().window()),
                 prompt_tokens: verdict.prompt_tokens.or(self.counted_prompt),

@@ -19,7 +19,7 @@ pub enum HostEngine {
 /// What an engine knows about a request, unchecked.
 ///
 /// ```
-/// # use turnguard::HostCapRequest;
+/// # use turnguard::parts::HostCapRequest;
 /// let request = HostCapRequest {
 ///     protocol: "kimi".into(),
 ///     max_context_tokens: Some(262_144.0),

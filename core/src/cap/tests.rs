@@ -120,7 +120,7 @@ fn the_guard_is_answered_whenever_there_is_room_and_keeps_its_promises() {
                 match attempt.retry(&refusal.as_str().into()) {
                     Ok(again) => assert!(again, "gave up after {sent:?}: {case}"),
                     Err(_) if room < 256 => break,
-                    Err(_) => panic!("a needless compaction after {sent:?}: {case}"),
+                    Err(overflow) => panic!("{overflow:?} is needless after {sent:?}: {case}"),
                 }
                 assert!(!sent.contains(&attempt.cap().tokens), "repeated in {sent:?}: {case}");
                 sent.push(attempt.cap().tokens);

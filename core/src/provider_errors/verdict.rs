@@ -73,7 +73,7 @@ pub struct ProviderErrorVerdict {
 /// # Errors
 /// On an unknown key, or a cap that is not a whole number of 0 or more.
 pub fn sent_cap_from_json(json: &Value, naming: Naming) -> Result<Option<u64>, Error> {
-    Fields::read_at("sent", json, naming, |fields| fields.count("cap"))
+    Fields::read(json, naming, |fields| fields.count("cap"))
 }
 
 /// Says whether `error` is a full context, a wrong cap or something else.

@@ -4,6 +4,7 @@ import {
   type CompletionCap,
   type ContextUsage,
   capOptionsJson,
+  type ProviderName,
 } from './cap.js';
 import { type NativeCapGuard, native } from './cap-native.js';
 import { checked, wrongType } from './errors.js';
@@ -29,7 +30,8 @@ type Overflow = [message: string, figures: { window?: number; promptTokens?: num
 type CapToSend = 'tokens' | 'field' | 'params' | 'reason' | 'thinkingBudgetTokens' | 'warnings';
 
 /** One model call. Its cap is the one to send now. */
-export interface CapAttempt extends Readonly<Pick<CompletionCap, CapToSend>> {
+export interface CapAttempt<Name extends string = string>
+  extends Readonly<Pick<CompletionCap<Name>, CapToSend>> {
   /** Set when the measured usage already fills the window. `send` throws it and makes no request. */
   readonly overflow?: ContextOverflowError;
   /**
@@ -42,11 +44,11 @@ export interface CapAttempt extends Readonly<Pick<CompletionCap, CapToSend>> {
 }
 
 /** Chooses the caps for one model on one endpoint, and remembers what the server teaches it. */
-export class CapGuard {
+export class CapGuard<Name extends ProviderName = ProviderName> {
   readonly #guard: NativeCapGuard;
 
   /** Usage figures in `options` stand in for those that a call leaves out. */
-  constructor(options: CapOptions) {
+  constructor(options: CapOptions<Name>) {
     this.#guard = checked(() => new native.CapGuard(capOptionsJson(options)));
   }
 
@@ -56,7 +58,7 @@ export class CapGuard {
    *
    * @throws {ContextOverflowError} When compaction is the cure.
    */
-  async send<T>(usage: ContextUsage, send: (params: CapParams) => T | PromiseLike<T>): Promise<T> {
+  async send<T>(usage: ContextUsage, send: (params: CapParams<Name>) => T | PromiseLike<T>): Promise<T> {
     if (typeof send !== 'function') throw wrongType('send', 'a function', send);
     const attempt = this.begin(usage);
     if (attempt.overflow) throw attempt.overflow;
@@ -70,7 +72,7 @@ export class CapGuard {
   }
 
   /** What `send` is made of, for streams and for frameworks that do their own retrying. */
-  begin(usage?: ContextUsage): CapAttempt {
+  begin(usage?: ContextUsage): CapAttempt<Name> {
     const state = checked(() => this.#guard.begin(optionsJson(usage ?? {})));
 
     function currentCap(): object {
@@ -91,6 +93,6 @@ export class CapGuard {
       ...(known && { overflow: new ContextOverflowError(...known) }),
       retry,
     };
-    return attempt as CapAttempt;
+    return attempt as CapAttempt<Name>;
   }
 }

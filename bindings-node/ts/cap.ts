@@ -5,10 +5,15 @@ import { optionsJson } from './json.js';
 export type Provider =
   'openai' | 'openai-responses' | 'anthropic' | 'google-genai' | 'kimi' | 'kimi-responses';
 
+/** Any spelling is accepted; the usual ones are offered, and type `params` exactly. */
+export type ProviderName = Provider | (string & {});
+
 export type CapField = 'max_tokens' | 'max_completion_tokens' | 'max_output_tokens' | 'maxOutputTokens';
 
 /** Empty, or one field with the cap. Spread it into the request (Google: into its `config`). */
-export type CapParams = { [Field in CapField]?: number };
+export type CapParams<Name extends string = string> = Name extends 'anthropic'
+  ? { max_tokens: number }
+  : { [Field in CapField]?: number };
 
 export type CapReason =
   'explicit' | 'room' | 'ceiling' | 'fallback' | 'minimum' | 'unset' | 'disabled' | 'oversized';
@@ -23,9 +28,9 @@ export interface ContextUsage {
   readonly staticPromptTokens?: number | undefined;
 }
 
-export interface CapOptions extends ContextUsage {
+export interface CapOptions<Name extends string = ProviderName> extends ContextUsage {
   /** In any letter case, with `-` or `_`. Use `openai` for any server that speaks its chat API. */
-  readonly provider: Provider | (string & {});
+  readonly provider: Name;
   /** Decides OpenAI's field name and Anthropic's ceiling. */
   readonly model?: string | undefined;
   /** The context window. 0 is unknown. */
@@ -42,11 +47,11 @@ export interface CapOptions extends ContextUsage {
   readonly env?: Readonly<Record<string, string | undefined>> | undefined;
 }
 
-export interface CompletionCap {
+export interface CompletionCap<Name extends string = string> {
   /** Absent when no cap is to be sent. */
   tokens?: number;
   field?: CapField;
-  params: CapParams;
+  params: CapParams<Name>;
   reason: CapReason;
   /** The room is below the least cap that the API accepts. */
   contextFull: boolean;
@@ -72,6 +77,8 @@ export function capOptionsJson(options: CapOptions): string {
 }
 
 /** The completion cap for one request: sent when the user set one or the API needs one, never guessed. */
-export function computeCompletionCap(options: CapOptions): CompletionCap {
+export function computeCompletionCap<Name extends ProviderName>(
+  options: CapOptions<Name>,
+): CompletionCap<Name> {
   return JSON.parse(checked(() => native.computeCompletionCap(capOptionsJson(options))));
 }

@@ -1,6 +1,7 @@
 // CapGuard around the providers' own clients.
 
 import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { after, test } from 'node:test';
 import Anthropic from '@anthropic-ai/sdk';
@@ -84,4 +85,17 @@ test('concurrent sends share a lesson, and keep their own rooms', async () => {
     prompts.map((prompt) => String(10_000 - prompt)),
   );
   assert.equal(guard.begin({ usedContextTokens: 9000 }).tokens, 1000);
+});
+
+test("params fit the clients' types", () => {
+  const tsc = 'node_modules/typescript/bin/tsc';
+  const flags =
+    '--ignoreConfig --noEmit --strict --exactOptionalPropertyTypes --skipLibCheck --module node16';
+  const options = { cwd: new URL('../..', import.meta.url), encoding: 'utf8' };
+  const { status, stdout } = spawnSync(
+    process.execPath,
+    [tsc, ...flags.split(' '), 'tests/types/cap-clients.mts'],
+    options,
+  );
+  assert.equal(status, 0, stdout);
 });

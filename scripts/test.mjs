@@ -2,7 +2,7 @@
 
 import fs from 'node:fs';
 import path from 'node:path';
-import { buildNode, buildPython, python, root, run } from './tools.mjs';
+import { buildNode, buildPython, installPython, python, root, run, runChosen } from './tools.mjs';
 
 function nodeTests(folder) {
   const files = fs.readdirSync(path.join(root, folder), { recursive: true });
@@ -10,7 +10,7 @@ function nodeTests(folder) {
   run(process.execPath, ['--test', '--test-reporter=spec', ...tests]);
 }
 
-const SUITES = {
+runChosen('suite', {
   rust() {
     run('cargo', ['test', '--locked']);
   },
@@ -22,13 +22,9 @@ const SUITES = {
     buildPython();
     run(python, ['-m', 'pytest']);
   },
-};
-
-const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SUITES);
-for (const name of chosen) {
-  if (!Object.hasOwn(SUITES, name)) {
-    console.error(`There is no suite "${name}". The suites are ${Object.keys(SUITES).join(', ')}.`);
-    process.exit(2);
-  }
-  SUITES[name]();
-}
+  install() {
+    buildNode();
+    installPython();
+    nodeTests('tests/install');
+  },
+});

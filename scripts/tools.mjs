@@ -9,7 +9,9 @@ export const root = fileURLToPath(new URL('..', import.meta.url));
 
 const windows = process.platform === 'win32';
 const venv = path.join(root, '.venv');
-export const python = path.join(venv, windows ? 'Scripts/python.exe' : 'bin/python');
+export const systemPython = process.env.PYTHON ?? (windows ? 'python' : 'python3');
+export const venvPython = (folder) => path.join(folder, windows ? 'Scripts/python.exe' : 'bin/python');
+export const python = venvPython(venv);
 
 /** Runs a program in the checkout, and ends this process if it fails. */
 export function run(program, args, options = {}) {
@@ -26,6 +28,21 @@ export function run(program, args, options = {}) {
   return stdout;
 }
 
+/** Runs the tasks named on the command line, or all of them. `kind` is what to call one. */
+export function runChosen(kind, tasks) {
+  const names = Object.keys(tasks);
+  const chosen = process.argv.length > 2 ? process.argv.slice(2) : names;
+  const unknown = chosen.find((name) => !names.includes(name));
+  if (unknown !== undefined) {
+    console.error(`There is no ${kind} "${unknown}". The ${kind}s are ${names.join(', ')}.`);
+    process.exit(2);
+  }
+  for (const name of chosen) {
+    console.log(`\n== ${name} ${kind} ==`);
+    tasks[name]();
+  }
+}
+
 /** Runs `install` unless `stamp` shows that it already ran for this version of `manifest`. */
 function whenChanged(manifest, stamp, install) {
   const wanted = fs.readFileSync(path.join(root, manifest), 'utf8');
@@ -34,20 +51,28 @@ function whenChanged(manifest, stamp, install) {
   fs.writeFileSync(stamp, wanted);
 }
 
-export function buildNode() {
+export function installNode() {
   whenChanged('package-lock.json', path.join(root, 'node_modules/.installed'), () =>
     run('npm', ['ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error']),
   );
+}
+
+export function buildNode() {
+  installNode();
   run(process.execPath, ['scripts/build.mjs']);
 }
 
-export function buildPython() {
+export function installPython() {
   const requirements = 'tests/python/requirements.txt';
   whenChanged(requirements, path.join(venv, '.installed'), () => {
-    run(process.env.PYTHON ?? (windows ? 'python' : 'python3'), ['-m', 'venv', venv]);
+    run(systemPython, ['-m', 'venv', venv]);
     run(python, ['-m', 'pip', 'install', '--quiet', '--disable-pip-version-check', '-r', requirements]);
   });
-  run(python, ['-m', 'maturin', 'develop', '--release', '--quiet'], {
+}
+
+export function buildPython() {
+  installPython();
+  run(python, ['-m', 'maturin', 'develop', '--release', '--locked', '--quiet'], {
     env: { ...process.env, VIRTUAL_ENV: venv, CONDA_PREFIX: undefined },
   });
 }

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Awaitable, Mapping
 from dataclasses import replace
 from os import PathLike, fspath
@@ -49,6 +48,8 @@ class Config:
         try:
             self.on_event(TurnGuardEvent(**event))
         except Exception:
+            import logging  # Slow to import, and seldom needed.
+
             logging.getLogger("turnguard").exception("on_event raised")
 
 

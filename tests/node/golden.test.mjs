@@ -14,7 +14,10 @@ for (const file of fs.readdirSync(new URL('golden', import.meta.url))) {
 }
 
 function expand(value, dir) {
-  if (typeof value === 'string') return value.replaceAll('<dir>', dir + path.sep);
+  if (typeof value === 'string') {
+    const folder = dir + path.sep;
+    return value.replaceAll('<dir>', folder).replaceAll('<jsondir>', folder.replaceAll('\\', '\\\\'));
+  }
   if (Array.isArray(value)) return value.map((item) => expand(item, dir));
   if (value === null || typeof value !== 'object') return value;
   if ('$repeat' in value) return expand(value.$repeat[0], dir).repeat(value.$repeat[1]);

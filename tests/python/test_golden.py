@@ -28,7 +28,8 @@ def load_cases():
 
 def expand(value, folder):
     if isinstance(value, str):
-        return value.replace("<dir>", f"{folder}{os.sep}")
+        prefix = f"{folder}{os.sep}"
+        return value.replace("<dir>", prefix).replace("<jsondir>", prefix.replace("\\", "\\\\"))
     if isinstance(value, list):
         return [expand(item, folder) for item in value]
     if not isinstance(value, dict):

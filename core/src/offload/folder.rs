@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirBuilder, File};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
@@ -20,7 +20,7 @@ impl Folder {
     pub(crate) fn new(path: Option<PathBuf>) -> Self {
         let is_default = path.is_none();
         let path = path.unwrap_or_else(|| std::env::temp_dir().join(platform::default_name()));
-        Self { path: std::path::absolute(&path).unwrap_or(path), is_default }
+        Self { path: resolved(&std::path::absolute(&path).unwrap_or(path)), is_default }
     }
 
     pub(crate) const fn is_default(&self) -> bool {
@@ -61,6 +61,19 @@ impl Folder {
     fn check_private(&self) -> io::Result<()> {
         if self.is_default { platform::check_private(&self.path) } else { Ok(()) }
     }
+}
+
+/// `path` without `..`, which a model's tools, and our own reader, take for an escape.
+fn resolved(path: &Path) -> PathBuf {
+    path.components().fold(PathBuf::new(), |mut resolved, component| {
+        if component == Component::ParentDir {
+            resolved = resolved.canonicalize().unwrap_or(resolved);
+            resolved.pop();
+        } else {
+            resolved.push(component);
+        }
+        resolved
+    })
 }
 
 #[cfg(unix)]

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
 
 mod cap;
+mod tool_results;
 
 use std::fs;
 use std::path::{MAIN_SEPARATOR, Path};
@@ -16,6 +17,11 @@ fn run(op: &str, input: &Value, dir: &Path) -> Result<Value, Error> {
         "classifyProviderError" => cap::classify(input),
         "computeCompletionCap" => cap::compute(input),
         "estimateTokens" => Ok(turnguard::estimate_tokens(input).into()),
+        "finalizeToolResult" => tool_results::finalize(input, dir),
+        "guard" => tool_results::guard(input),
+        "isRepeat" => tool_results::is_repeat(input),
+        "loop" => tool_results::loop_trace(input),
+        "readSavedOutput" => tool_results::read_saved_output(input, dir),
         _ => panic!("unknown op {op}"),
     }
 }
@@ -32,7 +38,8 @@ fn expand(value: &Value, dir: &Path) -> Value {
     let text = |value| expand(value, dir).as_str().unwrap().to_owned();
     match value {
         Value::String(it) => {
-            it.replace("<dir>", &format!("{}{MAIN_SEPARATOR}", dir.display())).into()
+            let dir = format!("{}{MAIN_SEPARATOR}", dir.display());
+            it.replace("<dir>", &dir).replace("<jsondir>", &dir.replace('\\', "\\\\")).into()
         }
         Value::Array(items) => items.iter().map(|item| expand(item, dir)).collect(),
         Value::Object(object) => match (object.get("$repeat"), object.get("$join")) {

@@ -5,14 +5,15 @@ use std::io;
 use super::Page;
 use super::cursor::Cursor;
 use super::tool::{CHAR_OFFSET, LINE_OFFSET, N_LINES};
-use crate::text::char_count;
+use crate::text::{char_count, first_chars};
 
 /// Numbered lines. One that is longer than a page is begun here, and continued by character.
 pub(super) fn by_line(
     mut cursor: Cursor,
     limit: Option<usize>,
-    mut room: usize,
+    page_chars: usize,
 ) -> io::Result<Page> {
+    let mut room = page_chars;
     let mut text = Vec::new();
     let mut shown = 0_usize;
     let from_line = |line: usize| {
@@ -40,7 +41,7 @@ pub(super) fn by_line(
         shown = shown.saturating_add(1);
     };
     let lines = text.strip_suffix(b"\n").unwrap_or(&text);
-    Ok(Page { text: String::from_utf8_lossy(lines).into_owned(), next })
+    Ok(Page { text: decode(lines, page_chars), next })
 }
 
 /// The text exactly as it is.
@@ -48,5 +49,10 @@ pub(super) fn by_char(mut cursor: Cursor, room: usize) -> io::Result<Page> {
     let mut text = Vec::new();
     cursor.read(room, false, &mut text)?;
     let next = (!cursor.is_at_end()?).then(|| vec![(CHAR_OFFSET, cursor.chars.into())]);
-    Ok(Page { text: String::from_utf8_lossy(&text).into_owned(), next })
+    Ok(Page { text: decode(&text, room), next })
+}
+
+/// Only a file that someone overwrote with invalid UTF-8 decodes to more than was counted.
+fn decode(bytes: &[u8], room: usize) -> String {
+    first_chars(&String::from_utf8_lossy(bytes), room).to_owned()
 }

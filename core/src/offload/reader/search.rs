@@ -7,7 +7,7 @@ use regex::{Regex, RegexBuilder};
 use super::Page;
 use super::cursor::Cursor;
 use super::tool::{CHAR_OFFSET, N_LINES, PATTERN};
-use crate::text::{char_count, first_chars, last_chars};
+use crate::text::{char_count, first_chars, inert, last_chars};
 
 /// A line up to this long is shown whole. Of a longer one, this much is shown around each match.
 const SHOWN_CHARS: usize = 500;
@@ -31,7 +31,7 @@ pub(super) fn matches(
     limit: Option<usize>,
     room: usize,
 ) -> io::Result<Page> {
-    let room = room.saturating_sub(serde_json::Value::from(pattern).to_string().len());
+    let room = room.saturating_sub(inert(&serde_json::Value::from(pattern).to_string()).len());
     let shown_chars = SHOWN_CHARS.min(room / 2).max(2);
     let mut matches =
         Matches { regex: compile(pattern)?, pattern, limit, shown_chars, room, found: Vec::new() };

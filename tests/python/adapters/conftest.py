@@ -1,0 +1,51 @@
+import os
+import sys
+
+import pytest
+
+from .server import Server
+
+# LangChain and Pydantic AI need Python 3.11.
+collect_ignore_glob = ["test_*.py"] if sys.version_info < (3, 11) else []
+
+# Set before the frameworks are imported, and inherited by the processes that tests start.
+os.environ.update(
+    LANGSMITH_TRACING="false",
+    LANGCHAIN_TRACING_V2="false",
+    OPENAI_AGENTS_DISABLE_TRACING="1",
+    OTEL_SDK_DISABLED="true",
+    PYDANTIC_AI_NO_BANNER="1",
+    PYDANTIC_AI_NO_VERSION_CHECK="1",
+)
+
+
+@pytest.fixture
+def server():
+    with Server() as running:
+        yield running
+
+
+@pytest.fixture(params=["LangChain", "PydanticAI", "OpenAIAgents"])
+def make(request, server, tmp_path):
+    """Makes a guarded agent of each framework, from plain functions and the guard's options."""
+    from . import drivers
+
+    driver = getattr(drivers, request.param)
+    return lambda *tools, **options: driver(server.url, tools, output_dir=tmp_path, **options)
+
+
+@pytest.fixture(params=["sync", "async", "stream"])
+def mode(request):
+    return request.param
+
+
+@pytest.fixture
+def look():
+    """A tool that gives `look.answer`, and lists its runs in `look.runs`."""
+
+    def look(path: str):
+        look.runs.append(path)
+        return look.answer
+
+    look.runs, look.answer = [], "nothing new"
+    return look

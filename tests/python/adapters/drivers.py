@@ -1,0 +1,192 @@
+"""Each framework behind one interface, with its own OpenAI client.
+
+`ask` and `aask` return a `Reply`. Passing one as `after` continues its conversation, and `resume`
+answers the approvals that it is waiting for.
+"""
+
+import asyncio
+from dataclasses import dataclass
+from typing import Any
+from uuid import uuid4
+
+import agents
+import pydantic_ai
+from langchain.agents import create_agent
+from langchain.agents.middleware import HumanInTheLoopMiddleware
+from langchain_core import exceptions
+from langchain_core.tools import StructuredTool
+from langchain_openai import ChatOpenAI
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
+from openai import AsyncOpenAI
+from pydantic_ai.messages import ModelMessagesTypeAdapter
+from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.providers.openai import OpenAIProvider
+from turnguard import ContextOverflowError
+from turnguard.langchain import TurnGuardMiddleware
+from turnguard.openai_agents import with_turn_guard
+from turnguard.pydantic_ai import TurnGuardCapability
+
+from .server import REMINDERS
+
+REJECTION = "The user said no."
+CLIENT = {"api_key": "unused", "max_retries": 0}
+
+
+@dataclass
+class Reply:
+    output: Any
+    native: Any
+    streamed: str = ""
+
+
+class Driver:
+    def __init__(self, url, functions, *, gated=(), own_cap=None, output_type=None, **options):
+        self.agent = self.build(
+            url, functions, gated, own_cap, output_type, {"reminders": REMINDERS, **options}
+        )
+
+    def run(self, mode, prompt="go"):
+        if mode == "sync":
+            return self.ask(prompt)
+        return asyncio.run(self.aask(prompt) if mode == "async" else self.stream(prompt))
+
+
+def chat_openai(url, **settings):
+    return ChatOpenAI(model="m", base_url=url, **CLIENT, **settings)
+
+
+class LangChain(Driver):
+    overflow = exceptions.ContextOverflowError
+
+    def build(self, url, tools, gated, own_cap, output_type, options):
+        approvals = [HumanInTheLoopMiddleware(dict.fromkeys(gated, True))] if gated else []
+        return create_agent(
+            chat_openai(url, max_tokens=own_cap),
+            [StructuredTool.from_function(it, description=it.__name__) for it in tools],
+            middleware=[TurnGuardMiddleware(**options), *approvals],
+            response_format=output_type,
+            checkpointer=InMemorySaver(),
+        )
+
+    @staticmethod
+    def _request(prompt, after=None):
+        thread = after.native if after else {"configurable": {"thread_id": uuid4().hex}}
+        return {"messages": [("user", prompt)]}, thread
+
+    @staticmethod
+    def _reply(state, thread, streamed=""):
+        output = state.get("structured_response") or state["messages"][-1].text
+        return Reply(None if "__interrupt__" in state else output, thread, streamed)
+
+    def ask(self, prompt="go", after=None):
+        request, thread = self._request(prompt, after)
+        return self._reply(self.agent.invoke(request, thread), thread)
+
+    async def aask(self, prompt):
+        request, thread = self._request(prompt)
+        return self._reply(await self.agent.ainvoke(request, thread), thread)
+
+    async def stream(self, prompt):
+        request, thread = self._request(prompt)
+        events = self.agent.astream(request, thread, stream_mode="messages")
+        texts = [it.text async for it, source in events if source["langgraph_node"] == "model"]
+        return self._reply(self.agent.get_state(thread).values, thread, "".join(texts))
+
+    def resume(self, paused, *approvals):
+        no = {"type": "reject", "message": REJECTION}
+        decisions = [{"type": "approve"} if it else no for it in approvals]
+        state = self.agent.invoke(Command(resume={"decisions": decisions}), paused.native)
+        return self._reply(state, paused.native)
+
+
+def pydantic_model(url, **settings):
+    provider = OpenAIProvider(openai_client=AsyncOpenAI(base_url=url, **CLIENT))
+    return OpenAIChatModel("m", provider=provider, **settings)
+
+
+class PydanticAI(Driver):
+    overflow = pydantic_ai.exceptions.ModelContextWindowExceededError
+
+    def build(self, url, tools, gated, own_cap, output_type, options):
+        return pydantic_ai.Agent(
+            pydantic_model(url, settings=own_cap and {"max_tokens": own_cap}),
+            tools=[pydantic_ai.Tool(it, requires_approval=it.__name__ in gated) for it in tools],
+            output_type=[output_type or str, pydantic_ai.DeferredToolRequests],
+            capabilities=[TurnGuardCapability(**options)],
+            retries=20,
+        )
+
+    @staticmethod
+    def _history(reply):
+        return reply and ModelMessagesTypeAdapter.validate_json(reply.native.all_messages_json())
+
+    @staticmethod
+    def _reply(result):
+        is_paused = isinstance(result.output, pydantic_ai.DeferredToolRequests)
+        return Reply(None if is_paused else result.output, result)
+
+    def ask(self, prompt="go", after=None):
+        return self._reply(self.agent.run_sync(prompt, message_history=self._history(after)))
+
+    async def aask(self, prompt):
+        return self._reply(await self.agent.run(prompt))
+
+    async def stream(self, prompt):
+        async with self.agent.run_stream(prompt) as result:
+            output = await result.get_output()
+            return Reply(output, result, output)
+
+    def resume(self, paused, *approvals):
+        ids = [call.tool_call_id for call in paused.native.output.approvals]
+        decisions = [it or pydantic_ai.ToolDenied(REJECTION) for it in approvals]
+        results = pydantic_ai.DeferredToolResults(approvals=dict(zip(ids, decisions, strict=True)))
+        history = self._history(paused)
+        return self._reply(
+            self.agent.run_sync(message_history=history, deferred_tool_results=results)
+        )
+
+
+def agents_model(url):
+    return agents.OpenAIChatCompletionsModel("m", AsyncOpenAI(base_url=url, **CLIENT))
+
+
+class OpenAIAgents(Driver):
+    overflow = ContextOverflowError
+
+    def build(self, url, tools, gated, own_cap, output_type, options):
+        agent = agents.Agent(
+            name="tester",
+            model=agents_model(url),
+            model_settings=agents.ModelSettings(max_tokens=own_cap),
+            tools=[agents.function_tool(it, needs_approval=it.__name__ in gated) for it in tools],
+            output_type=output_type,
+        )
+        return with_turn_guard(agent, **options)
+
+    def ask(self, prompt="go", after=None):
+        history = after.native.to_input_list() if after else []
+        request = [*history, {"role": "user", "content": prompt}]
+        result = agents.Runner.run_sync(self.agent, request, max_turns=30)
+        return Reply(result.final_output, result)
+
+    async def aask(self, prompt):
+        result = await agents.Runner.run(self.agent, prompt, max_turns=30)
+        return Reply(result.final_output, result)
+
+    async def stream(self, prompt):
+        result = agents.Runner.run_streamed(self.agent, prompt, max_turns=30)
+        raw = [it.data async for it in result.stream_events() if it.type == "raw_response_event"]
+        texts = [it.delta for it in raw if it.type == "response.output_text.delta"]
+        return Reply(result.final_output, result, "".join(texts))
+
+    def resume(self, paused, *approvals):
+        stored = paused.native.to_state().to_string()
+        state = asyncio.run(agents.RunState.from_string(self.agent, stored))
+        for item, is_approved in zip(state.get_interruptions(), approvals, strict=True):
+            if is_approved:
+                state.approve(item)
+            else:
+                state.reject(item, rejection_message=REJECTION)
+        result = agents.Runner.run_sync(self.agent, state)
+        return Reply(result.final_output, result)

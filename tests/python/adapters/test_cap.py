@@ -1,0 +1,99 @@
+"""What every adapter does about the completion cap."""
+
+import pytest
+
+from .server import ANSWER, LOG, Refused, once
+
+OPENAI = {"provider": "openai"}
+WINDOW = "This model's maximum context length is 10000 tokens."
+
+
+def strict(prompt):
+    def model(request):
+        if prompt + (cap := request.cap or 0) <= 10_000:
+            return ANSWER
+        sizes = f"{prompt + cap} tokens ({prompt} in the messages, {cap} in the completion)"
+        raise Refused(f"{WINDOW} However, you requested {sizes}.")
+
+    return model
+
+
+def caps(server):
+    return [request.cap for request in server.requests]
+
+
+@pytest.mark.parametrize(
+    ("own_cap", "cap", "sent"),
+    [
+        (None, None, None),
+        (700, None, 700),
+        (None, OPENAI, None),
+        (None, {**OPENAI, "max_completion_tokens": 900}, 900),
+        (700, {**OPENAI, "max_completion_tokens": 900}, 700),
+        (700, {**OPENAI, "max_completion_tokens": 500}, 500),
+        (700, {**OPENAI, "max_completion_tokens": 0}, 700),
+        (700, {"provider": "kimi", "max_context_tokens": 100_000}, 700),
+    ],
+)
+def test_the_first_cap(make, server, look, monkeypatch, own_cap, cap, sent):
+    monkeypatch.setenv("KIMI_MODEL_MAX_COMPLETION_TOKENS", "123")
+    server.model = strict(100)
+    make(look, own_cap=own_cap, cap=cap).ask()
+    assert caps(server) == [sent]
+
+
+def test_a_refused_cap_is_lowered_to_the_room(make, mode, server, look):
+    server.model = strict(6000)
+    assert make(look, own_cap=8000, cap=OPENAI).run(mode).output == ANSWER
+    assert caps(server) == [8000, 4000]
+
+
+def test_a_cap_is_taken_off_when_the_room_is_unknown(make, mode, server, look):
+    def model(request):
+        if request.cap:
+            raise Refused(f"max_tokens={request.cap} cannot be greater than max_model_len=10000.")
+        return ANSWER
+
+    server.model = model
+    assert make(look, own_cap=20_000, cap=OPENAI).run(mode).output == ANSWER
+    assert caps(server) == [20_000, None]
+
+
+def test_a_ceiling_is_remembered_across_runs(make, server, look):
+    def model(request):
+        if request.cap > 3000:
+            raise Refused(
+                "max_tokens is too large. This model supports at most 3000 completion tokens."
+            )
+        return ANSWER
+
+    server.model, agent = model, make(look, own_cap=8000, cap=OPENAI)
+    agent.ask()
+    agent.ask()
+    assert caps(server) == [8000, 3000, 3000]
+
+
+def test_the_room_follows_the_measured_usage(make, server, look):
+    server.model, server.prompt_tokens = once(("look", {"path": "a"})), 1000
+    make(look, own_cap=50_000, cap={**OPENAI, "max_context_tokens": 50_000}).ask(LOG[:30_000])
+    estimated, measured = caps(server)
+    assert 30_000 < estimated < 45_000
+    assert 48_800 < measured < 49_000
+
+
+def test_a_full_context_raises_the_frameworks_error(make, mode, server, look):
+    server.model, agent = strict(10_500), make(look, own_cap=500, cap=OPENAI)
+    with pytest.raises(agent.overflow):
+        agent.run(mode)
+    assert caps(server) == [500]
+
+
+@pytest.mark.parametrize("why", ["No such model.", "Unsupported parameter: 'max_tokens'."])
+def test_an_error_that_no_number_cures_passes(make, mode, server, look, why):
+    def model(request):
+        raise Refused(why)
+
+    server.model = model
+    with pytest.raises(Exception, match=why[:13]):
+        make(look, own_cap=500, cap=OPENAI).run(mode)
+    assert caps(server) == [500]

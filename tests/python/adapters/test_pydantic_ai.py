@@ -1,0 +1,127 @@
+import asyncio
+from pathlib import Path
+
+import pytest
+from pydantic_ai import (
+    Agent,
+    ApprovalRequired,
+    BinaryContent,
+    DeferredToolRequests,
+    DeferredToolResults,
+    ModelRetry,
+    RunContext,
+    Tool,
+    ToolReturn,
+)
+from pydantic_ai.capabilities import HandleDeferredToolCalls
+from pydantic_ai.exceptions import OutputRetriesExceeded, ToolFailed, ToolRetriesExceeded
+from turnguard import STOPPED_TEXT
+from turnguard.pydantic_ai import TurnGuardCapability
+
+from .drivers import pydantic_model
+from .server import ANSWER, LADDER, LOG, REMINDERS, levels, looping, once
+from .test_output import saved_path
+
+A = ("look", {"path": "a"})
+
+
+@pytest.fixture
+def build(server, tmp_path):
+    def build(*tools, others=(), **settings):
+        guard = TurnGuardCapability(output_dir=tmp_path, reminders=REMINDERS)
+        model = pydantic_model(server.url)
+        return Agent(model, tools=tools, capabilities=[guard, *others], **settings)
+
+    return build
+
+
+def test_the_history_holds_what_the_model_saw_and_no_finished_state(build, look):
+    result = build(look).run_sync("go")
+    assert len(result.new_messages()) == 26
+    assert "level 3, count 12" in result.new_messages()[-2].parts[0].content
+    assert b"snapshot" not in result.all_messages_json()
+
+
+def test_a_stream_of_events_ends_with_an_answer(build, server, look):
+    async def last_event():
+        async with build(look).run_stream_events("go") as events:
+            return [event async for event in events][-1]
+
+    server.model = lambda request: [A]
+    assert asyncio.run(last_event()).result.output == STOPPED_TEXT
+    assert levels(server.last) == LADDER
+
+
+@pytest.mark.parametrize("failure", [ModelRetry, ToolFailed])
+def test_duplicates_share_a_failure(build, server, failure):
+    runs = []
+
+    def look(path: str):
+        runs.append(path)
+        raise failure("Try another path.")
+
+    server.model = once(A, A)
+    assert build(look).run_sync("go").output == ANSWER
+    assert runs == ["a"]
+    assert ["Try another path." in it for it in server.last.results] == [True, True]
+
+
+def test_the_frameworks_retry_limit_still_fires(build, server, look):
+    server.model = looping(("look", {"file": "a"}))
+    with pytest.raises(ToolRetriesExceeded):
+        build(look).run_sync("go")
+    assert len(server.requests) == 2
+
+
+def test_a_typed_output_that_never_comes_is_the_frameworks_error(build, server, look):
+    server.model = lambda request: [A]
+    with pytest.raises(OutputRetriesExceeded):
+        build(look, output_type=int).run_sync("go")
+    assert (len(look.runs), server.last.tools) == (12, ["final_result"])
+
+
+def test_a_tool_that_asks_for_approval_asks_for_each_duplicate(build, server):
+    runs = []
+
+    def look(ctx: RunContext, path: str):
+        if not ctx.tool_call_approved:
+            raise ApprovalRequired
+        runs.append(path)
+        return "found"
+
+    def decide(ctx, requests):
+        ids = [call.tool_call_id for call in requests.approvals]
+        return DeferredToolResults(approvals=dict(zip(ids, [False, True, True], strict=True)))
+
+    server.model = once(A, A, A)
+    build(look, others=[HandleDeferredToolCalls(decide)]).run_sync("go")
+    assert (runs, [it == "found" for it in server.last.results]) == (["a"] * 2, [False, True, True])
+
+
+def test_the_result_of_an_external_call_is_saved(build, server, look):
+    server.model = once(A)
+    agent = build(Tool(look, requires_approval=True), output_type=[str, DeferredToolRequests])
+    paused = agent.run_sync("go")
+    results = DeferredToolResults(calls={paused.output.approvals[0].tool_call_id: LOG})
+    stored = paused.all_messages_json()
+    agent.run_sync(message_history=paused.all_messages(), deferred_tool_results=results)
+    assert Path(saved_path(server.last.results[0])).read_text() == LOG
+    assert paused.all_messages_json() == stored
+
+
+def test_files_and_metadata_outlast_a_preview_and_a_reminder(build, server, look):
+    image = BinaryContent(b"\x89PNG", media_type="image/png")
+    look.answer = ToolReturn([LOG, image], metadata={"rows": 8000})
+    part = build(look).run_sync("go").all_messages()[-2].parts[0]
+    assert (part.files, part.metadata, len(look.runs)) == ([image], {"rows": 8000}, 12)
+    assert "level 3" in part.content[0]
+    assert Path(saved_path(part.content[0])).read_text() == LOG
+
+
+def test_a_result_that_the_framework_reads_back_is_left_as_it_is(build, server, look):
+    server.model = looping(("search_tools", {"queries": ["look"]}))
+    result = build(Tool(look, defer_loading=True)).run_sync("go")
+    returned, *_, reminder = result.all_messages()[-2].parts
+    assert result.output == ANSWER
+    assert returned.typed_content is not None
+    assert "level 3" in reminder.content

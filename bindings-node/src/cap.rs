@@ -7,7 +7,7 @@ use turnguard::{CapRequest, ContextOverflow, ContextUsage, Naming, ProviderError
 use crate::json::{Result, parse, print, thrown};
 
 /// What the TypeScript side must know to gather core's input.
-#[napi]
+#[napi(catch_unwind)]
 pub fn cap_constants() -> Result<String> {
     print(&json!({
         "envVars": turnguard::CAP_ENV_VARS,
@@ -21,19 +21,19 @@ fn request(json: &str) -> Result<CapRequest> {
     CapRequest::from_json(&parse(json)?, Naming::Camel).map_err(thrown)
 }
 
-#[napi]
+#[napi(catch_unwind)]
 pub fn compute_completion_cap(options: String) -> Result<String> {
     print(&turnguard::compute_completion_cap(&request(&options)?))
 }
 
-#[napi]
+#[napi(catch_unwind)]
 pub fn classify_provider_error(error: String, sent: String) -> Result<String> {
     let cap =
         turnguard::parts::sent_cap_from_json(&parse(&sent)?, Naming::Camel).map_err(thrown)?;
     print(&turnguard::classify_provider_error(&ProviderError::from_json(&parse(&error)?), cap))
 }
 
-#[napi]
+#[napi(catch_unwind)]
 pub fn estimate_tokens(request: String) -> Result<i64> {
     let tokens = turnguard::parts::estimate_json_tokens(&request).map_err(thrown)?;
     Ok(tokens.try_into().unwrap_or(i64::MAX))
@@ -45,12 +45,12 @@ pub struct CapGuard(turnguard::CapGuard);
 
 #[napi]
 impl CapGuard {
-    #[napi(constructor)]
+    #[napi(constructor, catch_unwind)]
     pub fn new(options: String) -> Result<Self> {
         request(&options).map(turnguard::CapGuard::new).map(Self)
     }
 
-    #[napi]
+    #[napi(catch_unwind)]
     pub fn begin(&self, usage: String) -> Result<CapAttempt> {
         let usage = ContextUsage::from_json(&parse(&usage)?, Naming::Camel).map_err(thrown)?;
         Ok(CapAttempt(self.0.begin(usage)))
@@ -63,18 +63,18 @@ pub struct CapAttempt(turnguard::CapAttempt);
 
 #[napi]
 impl CapAttempt {
-    #[napi]
+    #[napi(catch_unwind)]
     pub fn cap(&self) -> Result<String> {
         print(self.0.cap())
     }
 
-    #[napi]
+    #[napi(catch_unwind)]
     pub fn overflow(&self) -> Result<Option<String>> {
         self.0.overflow().map(print_overflow).transpose()
     }
 
     /// `true`, `false`, or the overflow to throw.
-    #[napi]
+    #[napi(catch_unwind)]
     pub fn retry(&mut self, error: String) -> Result<String> {
         let again = self.0.retry(&ProviderError::from_json(&parse(&error)?));
         again.map_or_else(print_overflow, |again| print(&again))

@@ -11,7 +11,7 @@ pub struct HostBudget {
 }
 
 /// `env` holds the values of `CAP_ENV_VARS`, in order. `None` is an opt-out.
-#[napi]
+#[napi(catch_unwind)]
 pub fn resolve_host_budget(
     max_completion_tokens: Option<f64>,
     env: Vec<Option<f64>>,
@@ -47,7 +47,7 @@ pub struct HostCap {
     pub with_usage: bool,
 }
 
-#[napi]
+#[napi(catch_unwind)]
 pub fn host_cap(request: HostRequest) -> Option<HostCap> {
     let request = HostCapRequest {
         engine: if request.v2 == Some(true) { HostEngine::V2 } else { HostEngine::V1 },

@@ -8,6 +8,7 @@ pub mod host_cap;
 mod json;
 pub mod offload;
 pub mod settings;
+mod slots;
 mod tape;
 pub mod turn;
 mod utf8;

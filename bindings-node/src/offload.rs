@@ -1,21 +1,37 @@
 //! Saving and reading, on libuv's thread pool.
 
+use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, Sender, channel};
 
 use napi::bindgen_prelude::{AsyncTask, External, Utf16String};
 use napi::{Env, Task};
 use napi_derive::napi;
-use serde_json::json;
-use turnguard::parts::{Offload, Origin};
+use turnguard::parts::{Namer, Offload, Origin};
 use turnguard::{Event, Settings};
 
 use crate::json::{Result, parse, print};
 use crate::settings::SettingsHandle;
 use crate::utf8::with_utf8;
 
-/// Emptied when it is finished, since the garbage collector is in no hurry over a handle.
-type SharedOffload = Arc<Mutex<Option<Offload>>>;
+/// A save whose slices overlap on the thread pool: each is converted at once, then waits for the
+/// one before to hand on the namer, and later the offload. The pool starts work in order, so that
+/// one is always under way.
+#[derive(Debug)]
+pub struct Job {
+    namer: Receiver<Namer>,
+    offload: Receiver<Offload>,
+}
+
+type JobHandle = External<RefCell<Job>>;
+
+impl Job {
+    fn new() -> (Self, Sender<Namer>, Sender<Offload>) {
+        let ((pass_namer, namer), (pass_offload, offload)) = (channel(), channel());
+        (Self { namer, offload }, pass_namer, pass_offload)
+    }
+}
 
 /// Work for the thread pool. A panic there would abort the process, so it is caught.
 #[expect(missing_debug_implementations, reason = "it is a closure")]
@@ -39,10 +55,6 @@ impl Task for Background {
     }
 }
 
-fn lock(offload: &SharedOffload) -> MutexGuard<'_, Option<Offload>> {
-    offload.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 #[napi(catch_unwind)]
 pub fn new_offload(
     settings: &SettingsHandle,
@@ -52,43 +64,49 @@ pub fn new_offload(
     cut: String,
     to_store: bool,
     host_dir: Option<String>,
-) -> Result<External<SharedOffload>> {
+) -> Result<JobHandle> {
     let cut = serde_json::from_str(&cut).map_err(|error| napi::Error::new("internal", error))?;
     let in_host_dir = host_dir.map(|dir| Settings::clone(settings).or_output_dir(dir.into()));
     let settings = in_host_dir.as_ref().unwrap_or(settings);
     let offload = Offload::new(settings, Origin { tool_name, tool_call_id, args }, cut, to_store);
-    Ok(External::new(Arc::new(Mutex::new(Some(offload)))))
+    let (job, pass_namer, pass_offload) = Job::new();
+    let _ = (pass_namer.send(Namer::default()), pass_offload.send(offload));
+    Ok(External::new(job.into()))
 }
 
 /// Resolves to the name for the caller's store, once that is to be called.
 #[napi(catch_unwind)]
-pub fn push_slice(
-    offload: &External<SharedOffload>,
-    slice: Utf16String,
-    last: bool,
-) -> AsyncTask<Background> {
-    let offload = Arc::clone(offload);
+pub fn push_slice(job: &JobHandle, slice: Utf16String, last: bool) -> AsyncTask<Background> {
+    let (next, pass_namer, pass_offload) = Job::new();
+    let before = job.replace(next);
     in_background(move || {
-        let mut offload = lock(&offload);
-        let offload = offload.as_mut()?;
-        with_utf8(&slice, |slice| offload.push(slice, last));
-        offload.store_name().map(str::to_owned)
+        with_utf8(&slice, |slice| {
+            let mut namer = before.namer.recv().ok()?;
+            let name = namer.push(slice, last);
+            pass_namer.send(namer).ok()?;
+            let mut offload = before.offload.recv().ok()?;
+            offload.push(slice, name);
+            let store_name = offload.store_name().map(str::to_owned);
+            pass_offload.send(offload).ok()?;
+            store_name
+        })
     })
 }
 
+/// `stored` says whether the caller's store succeeded, if it was called.
 #[napi(catch_unwind)]
-pub fn stored(offload: &External<SharedOffload>, succeeded: bool, path_or_error: String) {
-    if let Some(offload) = &mut *lock(offload) {
+pub fn finish_offload(
+    job: &JobHandle,
+    stored: Option<bool>,
+    path_or_error: String,
+) -> Result<String> {
+    let mut offload =
+        job.borrow().offload.try_recv().map_err(|error| napi::Error::new("internal", error))?;
+    if let Some(succeeded) = stored {
         offload.stored(if succeeded { Ok(path_or_error) } else { Err(path_or_error) });
     }
-}
-
-#[napi(catch_unwind)]
-pub fn finish_offload(offload: &External<SharedOffload>) -> Result<String> {
-    print(&lock(offload).take().map(|offload| {
-        let offloaded = offload.finish();
-        json!([offloaded, Event::of_save(offload.origin(), &offloaded)])
-    }))
+    let offloaded = offload.finish();
+    print(&(&offloaded, Event::of_save(offload.origin(), &offloaded)))
 }
 
 #[napi(catch_unwind)]

@@ -1,4 +1,4 @@
-//! The hot path. These are plain functions on a handle because a class method costs ten times more.
+//! The hot path. These are plain functions because a class method costs ten times more.
 
 use std::sync::Arc;
 
@@ -9,63 +9,69 @@ use turnguard::parts::{Answer, AnswerReader, CallHead, KeyWriter, Plan, Returned
 
 use crate::json::{Result, print, thrown};
 use crate::settings::SettingsHandle;
+use crate::slots::{Owner, with_turn};
 use crate::tape::Tape;
 use crate::utf8::with_utf8;
 
-type TurnHandle = External<Turn>;
-
 // As in `ts/native.ts`.
-const RUN: i64 = -1;
-const REFUSE: i64 = -2;
+const RUN: i32 = -1;
+const REFUSE: i32 = -2;
 const RAN: u32 = 1;
 const IS_ERROR: u32 = 2;
 const IS_NOT_ERROR: u32 = 4;
 const STOP_TURN: u32 = 8;
 const TEXT_IS_DIGEST: u32 = 16;
 const CARRIES_DIGEST: u32 = 32;
+const PLAN: u32 = 64;
 
 #[napi(catch_unwind)]
-pub fn new_turn(settings: &SettingsHandle) -> TurnHandle {
-    External::new(Turn::new(Arc::clone(settings)))
+pub fn new_turn(settings: &SettingsHandle, snapshot: Option<String>) -> Result<External<Owner>> {
+    let settings = Arc::clone(settings);
+    Ok(External::new(Owner::new(match snapshot {
+        Some(snapshot) => Turn::restore(&snapshot, settings).map_err(thrown)?,
+        None => Turn::new(settings),
+    })))
 }
 
 #[napi(catch_unwind)]
-pub fn restore_turn(settings: &SettingsHandle, snapshot: String) -> Result<TurnHandle> {
-    Turn::restore(&snapshot, Arc::clone(settings)).map(External::new).map_err(thrown)
+pub fn slot_of(owner: &External<Owner>) -> u32 {
+    owner.0.try_into().unwrap_or(u32::MAX)
 }
 
 #[napi(catch_unwind)]
-pub fn snapshot(turn: &TurnHandle) -> Result<String> {
-    turn.snapshot().map_err(thrown)
+pub fn snapshot(slot: u32) -> Result<String> {
+    with_turn(slot, |turn| turn.snapshot().map_err(thrown))
 }
 
 #[napi(catch_unwind)]
-pub fn stopped(turn: &TurnHandle) -> bool {
-    turn.stopped()
+pub fn stopped(slot: u32) -> Result<bool> {
+    with_turn(slot, |turn| Ok(turn.stopped()))
 }
 
 #[napi(catch_unwind)]
-pub fn begin_step(turn: &mut TurnHandle) {
-    turn.begin_step();
+pub fn begin_step(slot: u32) -> Result<()> {
+    with_turn(slot, |turn| {
+        turn.begin_step();
+        Ok(())
+    })
 }
 
 #[napi(catch_unwind)]
-pub fn end_step(turn: &mut TurnHandle) {
-    turn.end_step();
+pub fn end_step(slot: u32) -> Result<()> {
+    with_turn(slot, |turn| {
+        turn.end_step();
+        Ok(())
+    })
 }
 
 /// Returns `RUN`, `REFUSE`, or the index of the call to reuse.
 #[napi(catch_unwind)]
-pub fn check(
-    turn: &mut TurnHandle,
-    tape: &[u16],
-    length: u32,
-    long: Option<Vec<Utf16String>>,
-) -> Result<i64> {
+pub fn check(slot: u32, tape: &[u16], length: u32, long: Option<Vec<Utf16String>>) -> Result<i32> {
     let mut tape = Tape::new(tape, length, long.as_deref());
     let head =
         CallHead { id: tape.text(), name: tape.text(), polling: tape.flag(), dedupe: tape.flag() };
-    Ok(match turn.check(head, |writer| tape.replay(writer)).map_err(thrown)? {
+    let action = with_turn(slot, |turn| turn.check(head, |to| tape.replay(to)).map_err(thrown))?;
+    Ok(match action {
         Action::Run => RUN,
         Action::Refuse => REFUSE,
         Action::Reuse(original) => original.try_into().unwrap_or(RUN),
@@ -73,25 +79,26 @@ pub fn check(
 }
 
 #[napi(catch_unwind)]
-pub fn follows_itself(turn: &TurnHandle, index: u32) -> bool {
-    turn.follows_itself(index as usize)
+pub fn follows_itself(slot: u32, index: u32) -> Result<bool> {
+    with_turn(slot, |turn| Ok(turn.follows_itself(index as usize)))
 }
 
 #[napi(catch_unwind)]
-pub fn claim(turn: &mut TurnHandle, id: String, has_result: bool) -> Result<u32> {
-    let (index, _) = turn.claim(&id, has_result).map_err(thrown)?;
+pub fn claim(slot: u32, id: String, has_result: bool) -> Result<u32> {
+    let (index, _) = with_turn(slot, |turn| turn.claim(&id, has_result).map_err(thrown))?;
     Ok(index.try_into().unwrap_or(u32::MAX))
 }
 
+/// With `PLAN`, returns the call's plan unless there is nothing to do.
 #[napi(catch_unwind)]
 pub fn judge(
-    turn: &mut TurnHandle,
+    slot: u32,
     index: u32,
     flags: u32,
     chars: u32,
     text: Option<Utf16String>,
     media: Option<String>,
-) {
+) -> Result<Option<String>> {
     let has = |flag| flags & flag != 0;
     let read = |text: &str| {
         if has(TEXT_IS_DIGEST) { Answer::from_digest(text) } else { Answer::of(&text, hash(media)) }
@@ -103,21 +110,21 @@ pub fn judge(
         is_error: has(IS_ERROR | IS_NOT_ERROR).then(|| has(IS_ERROR)),
         stop_turn: has(STOP_TURN),
     });
-    turn.judge(index as usize, returned.as_ref());
-}
-
-/// Returns nothing if there is nothing to do.
-#[napi(catch_unwind)]
-pub fn plan_call(turn: &mut TurnHandle, index: u32) -> Result<Option<String>> {
-    Some(turn.plan_call(index as usize)).filter(|it| !it.is_empty()).as_ref().map(print).transpose()
+    with_turn(slot, |turn| {
+        turn.judge(index as usize, returned.as_ref());
+        let plan = has(PLAN).then(|| turn.plan_call(index as usize));
+        plan.as_ref().filter(|plan| !plan.is_empty()).map(print).transpose()
+    })
 }
 
 /// Also ends the step. Returns nothing if there is nothing to do for any call.
 #[napi(catch_unwind)]
-pub fn plan_step(turn: &mut TurnHandle) -> Result<Option<String>> {
-    let plans = turn.plan_step();
-    turn.end_step();
-    Some(plans).filter(|it| !it.iter().all(Plan::is_empty)).as_ref().map(print).transpose()
+pub fn plan_step(slot: u32) -> Result<Option<String>> {
+    with_turn(slot, |turn| {
+        turn.end_step();
+        let plans = turn.plan_step();
+        (!plans.iter().all(Plan::is_empty)).then(|| print(&plans)).transpose()
+    })
 }
 
 #[napi(catch_unwind)]

@@ -25,11 +25,16 @@ export function checked<T>(call: () => T): T {
   try {
     return call();
   } catch (error) {
-    const { code, message } = error as { code?: unknown; message: string };
-    // napi's own codes are capitalised.
-    if (typeof code !== 'string' || !/^[a-z]+_[a-z]+$/.test(code)) throw error;
-    throw new TurnGuardError(code as TurnGuardErrorCode, message);
+    throw translated(error);
   }
+}
+
+/** @internal */
+export function translated(error: unknown): unknown {
+  const { code, message } = error as { code?: unknown; message: string };
+  // napi's own codes are capitalised.
+  const isCore = typeof code === 'string' && /^[a-z]+_[a-z]+$/.test(code);
+  return isCore ? new TurnGuardError(code as TurnGuardErrorCode, message) : error;
 }
 
 /** @internal The error for an argument of the wrong type. */

@@ -1,9 +1,9 @@
 import { type Config, configure, describe, requireString } from './config.js';
-import { checked, TurnGuardError, wrongType } from './errors.js';
+import { TurnGuardError, wrongType } from './errors.js';
 import { conclude, shorten, unchanged } from './finalize.js';
-import { constants, native, type Plan, REFUSE, RUN, type TurnHandle } from './native.js';
+import { constants, type Plan, REFUSE, RUN } from './native.js';
 import { Returned } from './returned.js';
-import { checkCall } from './tape.js';
+import { Turn } from './turn.js';
 import type { Decision, Finalized, StepResult, ToolCall, ToolResult, TurnGuardOptions } from './types.js';
 
 /** For a host to end the turn with, when the model still calls tools after the stop. */
@@ -20,32 +20,31 @@ interface Entry {
 /** Guards one turn: the steps between two user messages. */
 export class TurnGuard {
   readonly #config: Config;
-  #turn: TurnHandle;
+  #turn: Turn;
   #step: Entry[] = [];
   /** Set while a very long result is being digested, since later ones are judged after it. */
   #backlog: Promise<unknown> | undefined;
 
   constructor(options?: TurnGuardOptions) {
     this.#config = configure(options);
-    this.#turn = native.newTurn(this.#config.settings);
+    this.#turn = new Turn(this.#config);
   }
 
   /** The guard of which `snapshot()` gave `snapshot`. Options are not part of a snapshot. */
   static restore(snapshot: string, options?: TurnGuardOptions): TurnGuard {
     const guard = new TurnGuard(options);
-    requireString('snapshot', snapshot);
-    guard.#turn = checked(() => native.restoreTurn(guard.#config.settings, snapshot));
+    guard.#turn = new Turn(guard.#config, requireString('snapshot', snapshot));
     return guard;
   }
 
   /** The turn's counts and hashes as JSON, taken between steps. It holds no tool text. */
   snapshot(): string {
-    return checked(() => native.snapshot(this.#turn));
+    return this.#turn.snapshot();
   }
 
   /** Whether the turn has been stopped. Further calls are refused. */
   get stopped(): boolean {
-    return native.stopped(this.#turn);
+    return this.#turn.stopped();
   }
 
   /**
@@ -80,15 +79,11 @@ export class TurnGuard {
       throw error;
     }
 
-    for (let index = 0; index < step.length; index++) this.#judge(index, returns[index]);
-    const json = native.planStep(this.#turn);
-    if (json === null) {
-      const results = (returns as Returned[]).map(unchanged);
-      return { results, stopTurn: this.stopped };
-    }
+    const plans = this.#turn.planStep(step.length, returns);
     const stopTurn = this.stopped;
+    if (!plans) return { results: (returns as Returned[]).map(unchanged), stopTurn };
     const results: Finalized[] = [];
-    for (const [index, plan] of (JSON.parse(json) as Plan[]).entries()) {
+    for (const [index, plan] of plans.entries()) {
       results.push(await this.#carryOut(step, index, returns[index], plan));
     }
     return { results, stopTurn };
@@ -96,7 +91,7 @@ export class TurnGuard {
 
   /** Opens a step, and abandons any that is open. */
   beginStep(): void {
-    native.beginStep(this.#turn);
+    this.#turn.beginStep();
     this.#step = [];
     this.#backlog = undefined;
   }
@@ -114,7 +109,7 @@ export class TurnGuard {
     requireString('id', id);
     const given = result === undefined ? undefined : Returned.fromCaller(result);
     const step = this.#step;
-    const index = checked(() => native.claim(this.#turn, id, given !== undefined));
+    const index = this.#turn.claim(id, given !== undefined);
     const returned = step[index]?.action === RUN ? given : undefined;
 
     const digesting = returned?.prepare(this.#config);
@@ -125,26 +120,19 @@ export class TurnGuard {
       if (this.#backlog === backlog) this.#backlog = undefined;
       this.#requireCurrent(step, step.length);
     }
-    this.#judge(index, returned);
-    const json = native.planCall(this.#turn, index);
-    return this.#carryOut(step, index, returned, json === null ? undefined : JSON.parse(json));
+    return this.#carryOut(step, index, returned, this.#turn.planCall(index, returned));
   }
 
   /** Closes the step. */
   endStep(): void {
-    native.endStep(this.#turn);
+    this.#turn.endStep();
   }
 
   #check(given: ToolCall): number {
     const call = readCall(given);
-    const action = checked(() => checkCall(this.#turn, call, call.args, true));
+    const action = this.#turn.check(call, call.args, true);
     this.#step.push({ call, action, shortened: undefined });
     return action;
-  }
-
-  #judge(index: number, returned: Returned | undefined): void {
-    if (returned) returned.judge(this.#turn, index, this.#config);
-    else native.judge(this.#turn, index, 0, 0);
   }
 
   async #carryOut(step: Entry[], index: number, returned?: Returned, plan?: Plan): Promise<Finalized> {

@@ -5,7 +5,6 @@ import type { ReadTool, Reminder, Saved, TurnGuardEvent } from './types.js';
 
 type Handle<Name> = { readonly handle: Name };
 export type SettingsHandle = Handle<'settings'>;
-export type TurnHandle = Handle<'turn'>;
 export type Cut = Handle<'cut'>;
 
 export interface Plan {
@@ -54,6 +53,7 @@ export const IS_NOT_ERROR = 4;
 export const STOP_TURN = 8;
 export const TEXT_IS_DIGEST = 16;
 export const CARRIES_DIGEST = 32;
+export const PLAN = 64;
 
 export const native = addon as {
   constants(): string;
@@ -64,18 +64,24 @@ export const native = addon as {
   agentCoreSuffix(settings: SettingsHandle, level: number, count: number): string;
   layoutOf(outline: string, knownToBeParts: boolean): string;
 
-  newTurn(settings: SettingsHandle): TurnHandle;
-  restoreTurn(settings: SettingsHandle, snapshot: string): TurnHandle;
-  snapshot(turn: TurnHandle): string;
-  stopped(turn: TurnHandle): boolean;
-  beginStep(turn: TurnHandle): void;
-  endStep(turn: TurnHandle): void;
-  check(turn: TurnHandle, tape: Uint16Array, length: number, long: string[] | undefined): number;
-  followsItself(turn: TurnHandle, index: number): boolean;
-  claim(turn: TurnHandle, id: string, hasResult: boolean): number;
-  judge(turn: TurnHandle, index: number, flags: number, chars: number, text?: string, media?: string): void;
-  planCall(turn: TurnHandle, index: number): string | null;
-  planStep(turn: TurnHandle): string | null;
+  newTurn(settings: SettingsHandle, snapshot: string | undefined): Handle<'turn'>;
+  slotOf(turn: Handle<'turn'>): number;
+  snapshot(slot: number): string;
+  stopped(slot: number): boolean;
+  beginStep(slot: number): void;
+  endStep(slot: number): void;
+  check(slot: number, tape: Uint16Array, length: number, long: string[] | undefined): number;
+  followsItself(slot: number, index: number): boolean;
+  claim(slot: number, id: string, hasResult: boolean): number;
+  judge(
+    slot: number,
+    index: number,
+    flags: number,
+    chars: number,
+    text?: string,
+    media?: string,
+  ): string | null;
+  planStep(slot: number): string | null;
 
   hashMedia(tape: Uint16Array, length: number, long: string[] | undefined): string;
   newAnswer(): Handle<'answer'>;
@@ -92,8 +98,7 @@ export const native = addon as {
     hostDir: string | undefined,
   ): Handle<'offload'>;
   pushSlice(offload: Handle<'offload'>, slice: string, last: boolean): Promise<string | null>;
-  stored(offload: Handle<'offload'>, succeeded: boolean, pathOrError: string): void;
-  finishOffload(offload: Handle<'offload'>): string;
+  finishOffload(offload: Handle<'offload'>, stored: boolean | undefined, pathOrError: string): string;
   readSavedOutput(settings: SettingsHandle, args: string): Promise<string>;
 };
 

@@ -2,18 +2,8 @@
 
 import { type Config, describe } from './config.js';
 import { TurnGuardError, wrongType } from './errors.js';
-import {
-  CARRIES_DIGEST,
-  constants,
-  IS_ERROR,
-  IS_NOT_ERROR,
-  native,
-  RAN,
-  STOP_TURN,
-  TEXT_IS_DIGEST,
-  type TurnHandle,
-} from './native.js';
-import { measure, mediaHash, type Output } from './output.js';
+import { CARRIES_DIGEST, constants, IS_ERROR, IS_NOT_ERROR, RAN, STOP_TURN } from './native.js';
+import { measure, type Output } from './output.js';
 import { digestOf } from './slices.js';
 import type { ToolResult } from './types.js';
 
@@ -22,7 +12,8 @@ export class Returned {
   readonly stopTurn: boolean;
   /** The result's own, or ours once it has been worked out. */
   digest: string | undefined;
-  private readonly flags: number;
+  /** For the addon's `judge`. */
+  readonly flags: number;
 
   constructor(
     readonly result: ToolResult,
@@ -54,7 +45,7 @@ export class Returned {
     throw wrongType('result', 'a string or an object with an output', value);
   }
 
-  /** Digests long text ahead of `judge`. Returns a promise only if that takes several slices. */
+  /** Digests long text ahead of judging it. Returns a promise only if that takes several slices. */
   prepare({ maxChars, readsAnswers }: Config): Promise<unknown> | undefined {
     const isLong = this.output.text.length > Math.min(maxChars, constants.sliceChars);
     return isLong && readsAnswers ? this.takeDigest() : undefined;
@@ -65,14 +56,6 @@ export class Returned {
     if (typeof digest !== 'string') return digest.then((value) => (this.digest = value));
     this.digest = digest;
     return undefined;
-  }
-
-  judge(turn: TurnHandle, index: number, { readsAnswers }: Config): void {
-    const { flags, digest, output } = this;
-    const chars = output.text.length;
-    if (!readsAnswers) native.judge(turn, index, flags, chars);
-    else if (digest !== undefined) native.judge(turn, index, flags | TEXT_IS_DIGEST, chars, digest);
-    else native.judge(turn, index, flags, chars, output.text, mediaHash(output));
   }
 }
 

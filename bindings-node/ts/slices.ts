@@ -6,6 +6,8 @@ import { jsonText, mediaHash, type Output } from './output.js';
 import type { ToolCall, TurnGuardEvent } from './types.js';
 
 const { sliceChars } = constants;
+/** One each being converted, hashed and written, which leaves libuv's fourth thread to others. */
+const SLICES_UNDER_WAY = 3;
 
 /** The end of the slice from `start`, which never splits a surrogate pair. */
 function sliceEnd(text: string, start: number): number {
@@ -38,23 +40,24 @@ export async function offload(
   const { settings, store } = config;
   const argsText = typeof args === 'string' ? args : jsonText(args);
   const job = native.newOffload(settings, name, id, argsText, JSON.stringify(cut), !!store, hostDir);
-  let storeName: string | null;
-  let start = 0;
-  do {
-    const end = sliceEnd(text, start);
-    storeName = await native.pushSlice(job, text.slice(start, end), end === text.length);
-    start = end;
-  } while (start < text.length);
+  const underWay: Promise<string | null>[] = [];
+  for (let start = 0, end = 0; end < text.length; start = end) {
+    if (underWay.length === SLICES_UNDER_WAY) await underWay.shift();
+    end = sliceEnd(text, start);
+    underWay.push(native.pushSlice(job, text.slice(start, end), end === text.length));
+  }
+  const storeName = (await Promise.all(underWay)).at(-1);
 
-  if (store && storeName !== null) {
+  let [stored, pathOrError]: [boolean | undefined, unknown] = [undefined, ''];
+  if (store && storeName) {
     try {
-      const path: unknown = await store(storeName, text.toWellFormed());
-      native.stored(job, true, typeof path === 'string' ? path : '');
+      [stored, pathOrError] = [true, await store(storeName, text.toWellFormed())];
     } catch (error) {
-      native.stored(job, false, describe(error));
+      [stored, pathOrError] = [false, describe(error)];
     }
   }
-  const [offloaded, event]: [Offloaded, TurnGuardEvent | null] = JSON.parse(native.finishOffload(job));
+  const json = native.finishOffload(job, stored, typeof pathOrError === 'string' ? pathOrError : '');
+  const [offloaded, event]: [Offloaded, TurnGuardEvent | null] = JSON.parse(json);
   if (event) emit(config, event);
   return offloaded;
 }

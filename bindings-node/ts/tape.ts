@@ -1,7 +1,7 @@
 // Flattens a value into a reused buffer, which `src/tape.rs` replays in one native call.
 // It sees a value as JSON.stringify does, and also sees into a Map, a Set and a BigInt.
 
-import { constants, native, type TurnHandle } from './native.js';
+import { constants, native } from './native.js';
 
 const NULL = 0;
 const FALSE = 1;
@@ -157,7 +157,7 @@ export interface CallHead {
 }
 
 /** Adds a call to the turn's step. With `parseText`, string arguments are raw JSON. */
-export function checkCall(turn: TurnHandle, head: CallHead, args: unknown, parseText: boolean): number {
+export function checkCall(slot: number, head: CallHead, args: unknown, parseText: boolean): number {
   const tape = borrow();
   tape.string(head.id);
   tape.string(head.name);
@@ -169,7 +169,7 @@ export function checkCall(turn: TurnHandle, head: CallHead, args: unknown, parse
   } else {
     tape.tryValue(args);
   }
-  const action = native.check(turn, tape.units, tape.length, tape.long);
+  const action = native.check(slot, tape.units, tape.length, tape.long);
   giveBack(tape);
   return action;
 }

@@ -4,7 +4,7 @@ use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 use turnguard::Event;
-use turnguard::parts::{self, Origin};
+use turnguard::parts::{self, Namer, Origin};
 
 use crate::convert::{options, plain};
 use crate::settings::Settings;
@@ -35,7 +35,8 @@ impl Offload {
     /// Returns the name for the caller's store, if that is to be called.
     #[pyo3(signature = (text, /))]
     fn write(&mut self, text: &Bound<'_, PyString>) -> PyResult<Option<&str>> {
-        read_slices(text, true, |slice, last| self.0.push(slice, last))?;
+        let mut namer = Namer::default();
+        read_slices(text, true, |slice, last| self.0.push(slice, namer.push(slice, last)))?;
         Ok(self.0.store_name())
     }
 

@@ -41,7 +41,7 @@ pub mod parts {
     pub use crate::finalize::{
         LOST_RESULT_TEXT, Layout, Plan, REFUSED_REPEAT_TEXT, Returned, TextPart, Turn,
     };
-    pub use crate::offload::{Cut, Offload, Offloaded, Origin};
+    pub use crate::offload::{Cut, FileName, Namer, Offload, Offloaded, Origin};
     pub use crate::provider_errors::sent_cap_from_json;
     pub use crate::repeats::{
         Answer, AnswerReader, CallHead, KeyWriter, MAX_ARG_DEPTH, MAX_ARG_VALUES, Unkeyable,

@@ -30,9 +30,13 @@ impl Text for &str {
 
 /// The UTF-16 length of UTF-8 text, which may begin or end inside a character.
 pub(crate) fn char_count(text: impl AsRef<[u8]>) -> usize {
+    let text = text.as_ref();
+    if text.is_ascii() {
+        return text.len();
+    }
     // Sums that fit a byte let the compiler vectorise this.
     let sum = |chunk: &[u8]| usize::from(chunk.iter().copied().map(chars_begun_by).sum::<u8>());
-    text.as_ref().chunks(96).map(sum).sum()
+    text.chunks(96).map(sum).sum()
 }
 
 pub(crate) fn chars_begun_by(byte: u8) -> u8 {
@@ -41,7 +45,8 @@ pub(crate) fn chars_begun_by(byte: u8) -> u8 {
 
 /// The longest start of `text` within `chars`.
 pub(crate) fn first_chars(text: &str, chars: usize) -> &str {
-    text.split_at(bytes_within(text.chars(), chars)).0
+    let ascii = text.get(..chars).filter(|start| start.is_ascii());
+    ascii.unwrap_or_else(|| text.split_at(bytes_within(text.chars(), chars)).0)
 }
 
 /// The longest end of `text` within `chars`.

@@ -2,10 +2,10 @@
 // finalized in any order, and a duplicate waits for its original.
 
 import { type Config, configure, emit } from '../config.js';
-import { constants, native, type Plan, REFUSE, RUN, type TurnHandle } from '../native.js';
+import { constants, type Plan, REFUSE, RUN } from '../native.js';
 import { surround } from '../output.js';
 import { Returned } from '../returned.js';
-import { checkCall } from '../tape.js';
+import { Turn } from '../turn.js';
 import type { TurnGuardOptions } from '../types.js';
 import { hostDefaults } from './defaults.js';
 import { leaveNote, type Note } from './notes.js';
@@ -35,7 +35,7 @@ export type Repeat = Omit<RepeatProperties, 'trace_id'>;
 
 export class HostRepeats {
   readonly #config: Config;
-  #turn: TurnHandle;
+  #turn: Turn;
   /** By index in the step. A duplicate has its original. */
   #step: Original[] = [];
   readonly #registered = new Map<string, Registered>();
@@ -43,11 +43,11 @@ export class HostRepeats {
 
   constructor(options: TurnGuardOptions) {
     this.#config = Object.keys(options).length > 0 ? configure(options, true) : hostDefaults;
-    this.#turn = native.newTurn(this.#config.settings);
+    this.#turn = new Turn(this.#config);
   }
 
   beginTurn(): void {
-    this.#turn = native.newTurn(this.#config.settings);
+    this.#turn = new Turn(this.#config);
   }
 
   beginStep(): void {
@@ -58,11 +58,11 @@ export class HostRepeats {
     this.#withdrawNotes = undefined;
     if (this.#registered.size > 0) this.#registered.clear();
     this.#step = [];
-    native.beginStep(this.#turn);
+    this.#turn.beginStep();
   }
 
   endStep(): void {
-    native.endStep(this.#turn);
+    this.#turn.endStep();
   }
 
   has(id: string): boolean {
@@ -71,7 +71,7 @@ export class HostRepeats {
 
   /** Registers a call. Returns what stands in for its result if it is not to be run. */
   check(id: string, name: string, args: unknown): Placeholder | null {
-    const action = checkCall(this.#turn, { id: String(id), name: String(name) }, args, false);
+    const action = this.#turn.check({ id: String(id), name: String(name) }, args, false);
     const index = this.#step.length;
     const refused = action === REFUSE;
     const original = (action >= 0 && this.#step[action]) || {
@@ -93,7 +93,7 @@ export class HostRepeats {
   duplicateKind(): 'same_step' | 'cross_step' | undefined {
     const index = this.#step.length - 1;
     if (this.#step[index]?.index !== index) return 'same_step';
-    return native.followsItself(this.#turn, index) ? 'cross_step' : undefined;
+    return this.#turn.followsItself(index) ? 'cross_step' : undefined;
   }
 
   /** A promise only if the result has to wait. `report` is told of a repeat. */
@@ -125,15 +125,12 @@ export class HostRepeats {
     report: (it: Repeat) => void,
   ): HostResult {
     const config = this.#config;
-    if (call.refused) native.judge(this.#turn, call.index, 0, 0);
-    else returned.judge(this.#turn, call.index, config);
-    const json = native.planCall(this.#turn, call.index);
+    const planned = this.#turn.planCall(call.index, call.refused ? undefined : returned);
     const ownText = returned.output.text;
     let result = returned.result as HostResult;
-    if (json === null && ownText.length <= hostDefaults.maxChars) return settle(call, result);
+    if (!planned && ownText.length <= hostDefaults.maxChars) return settle(call, result);
 
-    const plan: Plan =
-      json === null ? { before: '', after: '', stopTurn: false, events: [] } : JSON.parse(json);
+    const plan: Plan = planned ?? { before: '', after: '', stopTurn: false, events: [] };
     let text = ownText;
     if (plan.before || plan.after) {
       const output = surround(returned.output, plan, (it) => it) as HostResult['output'];
@@ -159,8 +156,7 @@ export class HostRepeats {
 
   async #share(id: string, { index, original }: Registered): Promise<HostResult> {
     if (this.#config.onEvent && index !== original.index) {
-      const plan: Plan = JSON.parse(native.planCall(this.#turn, index) as string);
-      for (const event of plan.events) emit(this.#config, event);
+      for (const event of this.#turn.planCall(index)?.events ?? []) emit(this.#config, event);
     }
     if (!original.result) {
       await new Promise<void>((wake) => {

@@ -13,7 +13,6 @@ const SHORTEST_PREVIEW_CHARS: usize = 700;
 pub(super) struct Size {
     pub(super) chars: usize,
     pub(super) copies: usize,
-    /// It carries a digest, so it is most likely a preview already.
     pub(super) is_digested: bool,
 }
 
@@ -31,9 +30,11 @@ impl Settings {
     }
 
     /// The cut for the next result of a step that has `spent` so much, which it then adds to.
-    pub(super) fn cut_next(&self, chars: usize, spent: &mut usize) -> Option<Cut> {
+    pub(super) fn cut_next(&self, size: Size, spent: &mut usize) -> Option<Cut> {
+        let chars = size.chars;
         let room = self.max_step_chars.saturating_sub(*spent).max(self.preview_chars());
-        let cut = (chars > room.min(self.max_chars())).then(|| self.cut(chars, room));
+        let is_over = chars > room.min(self.max_chars()) && !self.is_preview(size);
+        let cut = is_over.then(|| self.cut(chars, room));
         *spent = spent.saturating_add(if cut.is_some() { self.preview_chars() } else { chars });
         cut
     }
@@ -44,11 +45,7 @@ impl Settings {
         if whole <= self.max_step_chars.min(self.max_chars()) {
             return Vec::new();
         }
-        let may_cut = |size: &Size| {
-            let is_preview =
-                size.is_digested && size.chars <= self.preview_chars().saturating_mul(2);
-            size.copies > 0 && (size.chars > self.max_chars() || !is_preview)
-        };
+        let may_cut = |size: &Size| size.copies > 0 && !self.is_preview(*size);
         let mut largest_first: Vec<_> =
             sizes.iter().enumerate().filter(|it| may_cut(it.1)).collect();
         largest_first.sort_by_key(|(_, size)| std::cmp::Reverse(size.chars));
@@ -80,6 +77,11 @@ impl Settings {
             room: (passes_alone || room < self.max_chars()).then_some(room.min(chars)),
             step_limit: passes_alone.then_some(self.max_step_chars),
         }
+    }
+
+    /// A replayed preview is left alone, even under a limit that is shorter than its header.
+    fn is_preview(&self, size: Size) -> bool {
+        size.is_digested && size.chars <= self.preview_chars().saturating_mul(2)
     }
 
     fn preview_chars(&self) -> usize {

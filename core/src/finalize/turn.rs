@@ -27,7 +27,7 @@ pub struct Returned {
 }
 
 /// The state machine under [`TurnGuard`](crate::TurnGuard), for bindings and async hosts. It
-/// decides; the caller runs tools, saves text with [`Offload`](crate::Offload), and edits results.
+/// decides; the caller runs tools, saves text with [`Offload`](crate::parts::Offload), and edits results.
 ///
 /// A step is `begin_step`, then `check` and `judge` for each call, a [`Plan`] for each call from
 /// `plan_call` or for all from `plan_step`, and `end_step`. Calls are known by their index.
@@ -167,7 +167,7 @@ impl Turn {
 
     /// The plan for one judged call, when the rest of its step is not known yet.
     pub fn plan_call(&mut self, index: usize) -> Plan {
-        let cut = self.settings.cut_next(self.chars_of(index), &mut self.spent_chars);
+        let cut = self.settings.cut_next(self.size_of(index), &mut self.spent_chars);
         Plan { cut: cut.filter(|_| self.source_of(index) == index), ..self.plan(index, true) }
     }
 
@@ -210,7 +210,7 @@ impl Turn {
             plan.report(call.verdict, name, id);
         }
         if may_remind {
-            plan.remind(&self.settings, call.verdict, name, self.chars_of(index));
+            plan.remind(&self.settings, call.verdict, name, self.size_of(index).chars);
         }
         plan
     }
@@ -223,8 +223,8 @@ impl Turn {
         }
     }
 
-    fn chars_of(&self, index: usize) -> usize {
-        self.sizes.get(self.source_of(index)).map_or(0, |size| size.chars)
+    fn size_of(&self, index: usize) -> Size {
+        self.sizes.get(self.source_of(index)).copied().unwrap_or_default()
     }
 }
 

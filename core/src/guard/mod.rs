@@ -12,7 +12,7 @@ pub use result::{Finalized, ToolCall, ToolResult};
 use crate::error::Error;
 use crate::fields::Naming;
 use crate::finalize::{Event, Plan, Returned, Turn};
-use crate::offload::{Offload, Origin};
+use crate::offload::{Namer, Offload, Origin};
 use crate::options::Options;
 use crate::repeats::{Action, CallHead, utf16};
 use crate::settings::Settings;
@@ -257,7 +257,7 @@ impl Hooks {
         let origin = Origin { tool_name: call.name.clone(), tool_call_id: call.id.clone(), args };
         let mut offload = Offload::new(settings, origin, cut, self.store.is_some());
         let text = result.text();
-        offload.push(&text, true);
+        offload.push(&text, Namer::default().push(&text, true));
         if let (Some(name), Some(store)) = (offload.store_name(), &mut self.store) {
             let outcome = store(name, &text);
             offload.stored(outcome);

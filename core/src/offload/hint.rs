@@ -54,8 +54,8 @@ impl Hint<'_> {
     pub(super) fn after_preview(&self, excerpt: &Excerpt, head: &str) -> String {
         let room = page_chars(self.rules.max_chars, self.path);
         let read = line_breaks(head);
-        let onward = Page::of(excerpt.start.split_inclusive('\n').skip(read), room);
-        let ending = Page::of(excerpt.end.split_inclusive('\n').rev(), room);
+        let onward = Page::of(lines(&excerpt.start).skip(read), room);
+        let ending = Page::of(lines_backward(&excerpt.end), room);
         let last_page_line = excerpt.lines().saturating_sub(ending.lines).saturating_add(1);
 
         let mut steps = Vec::new();
@@ -156,7 +156,7 @@ impl Hint<'_> {
 }
 
 impl Page {
-    fn of<'a>(lines: impl Iterator<Item = &'a str>, mut room: usize) -> Self {
+    fn of<'a>(lines: impl Iterator<Item = &'a [u8]>, mut room: usize) -> Self {
         let mut page = Self { lines: 0, has_long_line: false };
         for line in lines.take(MAX_PAGE_LINES) {
             let chars = char_count(line);
@@ -170,4 +170,20 @@ impl Page {
         page.has_long_line |= page.lines == 0;
         page
     }
+}
+
+fn lines(text: &str) -> impl Iterator<Item = &[u8]> {
+    let mut rest = text.as_bytes();
+    std::iter::from_fn(move || {
+        let end = memchr::memchr(b'\n', rest).unwrap_or(rest.len().checked_sub(1)?);
+        rest.split_off(..=end)
+    })
+}
+
+fn lines_backward(text: &str) -> impl Iterator<Item = &[u8]> {
+    let mut rest = text.as_bytes();
+    std::iter::from_fn(move || {
+        let previous_end = memchr::memrchr(b'\n', rest.split_last()?.1);
+        rest.split_off(previous_end.map_or(0, |at| at.saturating_add(1))..)
+    })
 }

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub(crate) use folder::Folder;
+pub use names::{FileName, Namer};
 pub use reader::{SavedOutputTool, read_saved_output};
 
 use crate::options::ReadTool;
@@ -90,8 +91,8 @@ pub struct Offloaded {
 #[derive(Debug)]
 enum Phase {
     NotStarted,
-    Spooling(Box<Spool>),
-    /// The text is hashed, and the caller's store is to save it under this name.
+    Spooling(Spool),
+    /// The caller's store is to save the text under this name.
     AwaitingStore(String),
     Saved(String),
     Failed(String),
@@ -120,15 +121,16 @@ impl Offload {
         Self { rules, origin, args: Value::Null, cut, to_store, excerpt, phase: Phase::NotStarted }
     }
 
-    /// Takes the next slice of the text. After the `last`, the file is in place or has failed.
-    pub fn push(&mut self, slice: &str, last: bool) {
+    /// Takes the next slice, with what a [`Namer`] returned for it. After the last, which has the
+    /// name, the file is in place or has failed.
+    pub fn push(&mut self, slice: &str, name: Option<FileName>) {
         let phase = match std::mem::replace(&mut self.phase, Phase::NotStarted) {
             Phase::NotStarted => self.start(),
             phase => phase,
         };
         self.excerpt.push(slice);
         self.phase = match phase {
-            Phase::Spooling(spool) => self.spool(spool, slice, last),
+            Phase::Spooling(spool) => self.spool(spool, slice, name),
             phase => phase,
         };
     }
@@ -140,20 +142,17 @@ impl Offload {
         let args = respelt.as_deref().unwrap_or(&self.origin.args);
         match names::saved_file_in(args, &self.rules.folder, self.to_store) {
             Some(path) => Phase::Reread(path),
-            None => Phase::Spooling(Box::default()),
+            None => Phase::Spooling(Spool::default()),
         }
     }
 
-    fn spool(&self, mut spool: Box<Spool>, slice: &str, last: bool) -> Phase {
+    fn spool(&self, mut spool: Spool, slice: &str, name: Option<FileName>) -> Phase {
         let (rules, bytes) = (&self.rules, slice.as_bytes());
-        let next = match (self.to_store, last) {
-            (true, false) => {
-                spool.hash(bytes);
-                Ok(Phase::Spooling(spool))
-            }
-            (true, true) => Ok(Phase::AwaitingStore(spool.hash(bytes).name())),
-            (false, false) => spool.write(rules, bytes).map(|()| Phase::Spooling(spool)),
-            (false, true) => spool.finish(rules, bytes).map(Phase::Saved),
+        let next = match (self.to_store, name) {
+            (true, None) => Ok(Phase::Spooling(spool)),
+            (true, Some(FileName(name))) => Ok(Phase::AwaitingStore(name)),
+            (false, None) => spool.write(rules, bytes).map(|()| Phase::Spooling(spool)),
+            (false, Some(FileName(name))) => spool.finish(rules, bytes, name).map(Phase::Saved),
         };
         let folder = rules.folder.path().display();
         next.unwrap_or_else(|error| Phase::Failed(format!("could not save in {folder}: {error}")))

@@ -20,8 +20,22 @@ pub(super) const PARTIAL: (&str, &str) = (".turnguard-", ".partial");
 const STORED_PATHS: usize = 256;
 static STORED: Shared<VecDeque<String>> = Shared::new();
 
-pub(super) fn for_content(hash: &blake3::Hash) -> String {
-    format!("{PREFIX}{:.HASH_DIGITS$}{SUFFIX}", hash.to_hex().as_str())
+/// Works out the name of a text's file. It is apart from [`Offload`](super::Offload) so that one
+/// slice can be hashed while the one before is written.
+#[derive(Debug, Default)]
+pub struct Namer(blake3::Hasher);
+
+/// The name of a text's file.
+#[derive(Debug)]
+pub struct FileName(pub(super) String);
+
+impl Namer {
+    /// Reads the next slice. After the `last`, returns the name.
+    pub fn push(&mut self, slice: &str, last: bool) -> Option<FileName> {
+        self.0.update(slice.as_bytes());
+        let hash = last.then(|| self.0.finalize().to_hex())?;
+        Some(FileName(format!("{PREFIX}{:.HASH_DIGITS$}{SUFFIX}", hash.as_str())))
+    }
 }
 
 pub(super) fn is_saved_name(name: &str) -> bool {

@@ -5,37 +5,32 @@ use std::time::SystemTime;
 
 use tempfile::NamedTempFile;
 
-use super::{OffloadRules, names, quota};
+use super::{OffloadRules, quota};
 
 /// Text goes to a partial file, which is renamed once the content, and so the name, is known.
 #[derive(Debug, Default)]
 pub(super) struct Spool {
-    hasher: blake3::Hasher,
+    bytes: u64,
     partial: Option<NamedTempFile>,
 }
 
 impl Spool {
-    pub(super) fn hash(&mut self, bytes: &[u8]) -> &Self {
-        self.hasher.update(bytes);
-        self
-    }
-
-    pub(super) fn name(&self) -> String {
-        names::for_content(&self.hasher.finalize())
-    }
-
     pub(super) fn write(&mut self, rules: &OffloadRules, bytes: &[u8]) -> io::Result<()> {
-        self.hash(bytes);
+        self.count(rules, bytes)?;
         self.partial = Some(self.append(rules, bytes)?);
         Ok(())
     }
 
     /// Writes the last slice, and returns the path.
-    pub(super) fn finish(mut self, rules: &OffloadRules, bytes: &[u8]) -> io::Result<String> {
-        let name = self.hash(bytes).name();
+    pub(super) fn finish(
+        mut self,
+        rules: &OffloadRules,
+        bytes: &[u8],
+        name: String,
+    ) -> io::Result<String> {
         let path = rules.folder.path().join(&name);
         let shown = path.to_str().ok_or_else(|| io::Error::other("its path is not Unicode"))?;
-        self.check_quota(rules)?;
+        self.count(rules, bytes)?;
         if self.partial.is_some() || !is_already_saved(rules, &name, bytes).unwrap_or(false) {
             // Renaming over a file of this name repairs it if it was cut short or edited.
             let file = self.append(rules, bytes)?.persist(&path)?;
@@ -46,8 +41,9 @@ impl Spool {
         Ok(shown.to_owned())
     }
 
-    fn check_quota(&self, rules: &OffloadRules) -> io::Result<()> {
-        match rules.quota.filter(|&limit| self.hasher.count() > limit) {
+    fn count(&mut self, rules: &OffloadRules, bytes: &[u8]) -> io::Result<()> {
+        self.bytes = self.bytes.saturating_add(bytes.len() as u64);
+        match rules.quota.filter(|&limit| self.bytes > limit) {
             Some(limit) => Err(io::Error::other(format!(
                 "the output is larger than the quota of {limit} bytes for saved output"
             ))),
@@ -56,7 +52,6 @@ impl Spool {
     }
 
     fn append(&mut self, rules: &OffloadRules, bytes: &[u8]) -> io::Result<NamedTempFile> {
-        self.check_quota(rules)?;
         let mut partial = self.partial.take().map_or_else(|| rules.folder.partial_file(), Ok)?;
         partial.as_file_mut().write_all(bytes)?;
         Ok(partial)

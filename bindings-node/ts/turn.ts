@@ -1,0 +1,78 @@
+import type { Config } from './config.js';
+import { checked, translated } from './errors.js';
+import { native, PLAN, type Plan, TEXT_IS_DIGEST } from './native.js';
+import { mediaHash } from './output.js';
+import type { Returned } from './returned.js';
+import { type CallHead, checkCall } from './tape.js';
+
+/** Core's state machine. A plan is `undefined` when there is nothing to do. */
+export class Turn {
+  /** Holding this keeps the slot from being freed. */
+  readonly owner: unknown;
+  private readonly slot: number;
+  private readonly readsAnswers: boolean;
+
+  constructor({ settings, readsAnswers }: Config, snapshot?: string) {
+    const owner = checked(() => native.newTurn(settings, snapshot));
+    this.owner = owner;
+    this.slot = native.slotOf(owner);
+    this.readsAnswers = readsAnswers;
+  }
+
+  snapshot(): string {
+    return checked(() => native.snapshot(this.slot));
+  }
+
+  stopped(): boolean {
+    return native.stopped(this.slot);
+  }
+
+  beginStep(): void {
+    native.beginStep(this.slot);
+  }
+
+  endStep(): void {
+    native.endStep(this.slot);
+  }
+
+  /** Returns `RUN`, `REFUSE`, or the index of the call to reuse. */
+  check(head: CallHead, args: unknown, parseText: boolean): number {
+    try {
+      return checkCall(this.slot, head, args, parseText);
+    } catch (error) {
+      throw translated(error);
+    }
+  }
+
+  followsItself(index: number): boolean {
+    return native.followsItself(this.slot, index);
+  }
+
+  claim(id: string, hasResult: boolean): number {
+    return checked(() => native.claim(this.slot, id, hasResult));
+  }
+
+  /** Judges one call. `returned` is left out for a call that did not run. */
+  planCall(index: number, returned?: Returned): Plan | undefined {
+    const json = this.judge(index, returned, PLAN);
+    return json === null ? undefined : JSON.parse(json);
+  }
+
+  /** Judges all `calls` of the step, and ends it. */
+  planStep(calls: number, returns: readonly (Returned | undefined)[]): Plan[] | undefined {
+    for (let index = 0; index < calls; index++) this.judge(index, returns[index], 0);
+    const json = native.planStep(this.slot);
+    return json === null ? undefined : JSON.parse(json);
+  }
+
+  private judge(index: number, returned: Returned | undefined, plan: number): string | null {
+    const { slot } = this;
+    if (!returned) return native.judge(slot, index, plan, 0);
+    const { digest, output } = returned;
+    const flags = returned.flags | plan;
+    const chars = output.text.length;
+    if (!this.readsAnswers) return native.judge(slot, index, flags, chars);
+    if (digest !== undefined) return native.judge(slot, index, flags | TEXT_IS_DIGEST, chars, digest);
+    return native.judge(slot, index, flags, chars, output.text, mediaHash(output));
+  }
+}

@@ -15,8 +15,9 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - { os: ubuntu-24.04, node: 20, python: '3.10', command: bash .ci/run }
-          - { os: ubuntu-24.04, node: 24, python: '3.14', command: npm test }
+          - { os: ubuntu-24.04, node: 20, python: '3.10', command: npm test }
+          # The type check needs the frameworks, and two of them need Python 3.11.
+          - { os: ubuntu-24.04, node: 24, python: '3.14', command: bash .ci/run }
           - { os: macos-15, node: 22, python: '3.13', command: npm test }
           - { os: windows-2025, node: 22, python: '3.13', command: npm test }
     runs-on: ${{ matrix.os }}

@@ -5,6 +5,7 @@
 mod cap;
 mod convert;
 mod offload;
+mod returned;
 mod settings;
 mod text;
 mod turn;
@@ -22,7 +23,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("LOST_RESULT_TEXT", turnguard::parts::LOST_RESULT_TEXT)?;
     module.add_class::<offload::Offload>()?;
     module.add_class::<settings::Settings>()?;
-    module.add_class::<turn::Returned>()?;
+    module.add_class::<returned::Returned>()?;
     module.add_class::<turn::Turn>()?;
     module.add_function(wrap_pyfunction!(settings::layout_of, module)?)?;
     module.add_function(wrap_pyfunction!(settings::saved_output_tool, module)?)?;

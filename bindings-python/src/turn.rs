@@ -1,70 +1,22 @@
-//! Core's state machine, and what it is told of a result.
+//! Core's state machine.
 
 use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict, PyString};
+use pyo3::types::{PyBool, PyDict, PyList, PyString};
 use turnguard::Action;
-use turnguard::parts::{self, Answer, AnswerReader, CallHead, KeyWriter, Plan};
+use turnguard::parts::{self, CallHead, Plan};
 
 use crate::convert::{raised, wrong_type};
+use crate::returned::Returned;
 use crate::settings::{Settings, plan_dict};
-use crate::text::{lossy, read_slices};
+use crate::text::lossy;
 use crate::walk::Walk;
 
 /// What `check` returns when it is not the index of a call to reuse.
 pub const RUN: isize = -1;
 pub const REFUSE: isize = -2;
-
-#[derive(Debug)]
-#[pyclass(frozen, module = "turnguard._native")]
-pub struct Returned(parts::Returned);
-
-#[pymethods]
-impl Returned {
-    /// Reads `result`, whose output has this `text` and these other parts.
-    #[new]
-    #[pyo3(signature = (result, text, media, /))]
-    fn new(
-        result: &Bound<'_, PyDict>,
-        text: &Bound<'_, PyString>,
-        media: Option<&Bound<'_, PyAny>>,
-    ) -> PyResult<Self> {
-        let py = result.py();
-        let flag = |name| Ok::<_, PyErr>(result.get_item(name)?.and_then(|it| it.extract().ok()));
-        let digest = result.get_item(intern!(py, "digest"))?.and_then(|it| it.cast_into().ok());
-        let mut reader = AnswerReader::default();
-        let is_digested = digest.is_some();
-        let chars = read_slices(text, false, |slice, last| {
-            if !is_digested {
-                reader.push(slice, last);
-            }
-        })?;
-        let media =
-            media.and_then(|parts| KeyWriter::hash(|to| Walk::default().write(to, parts)).ok());
-        Ok(Self(parts::Returned {
-            answer: Some(match digest {
-                Some(digest) => Answer::from_digest(&lossy(&digest)?),
-                None => reader.finish(media.unwrap_or_default()),
-            }),
-            chars,
-            is_digested,
-            is_error: flag(intern!(py, "is_error"))?,
-            stop_turn: flag(intern!(py, "stop_turn"))?.unwrap_or_default(),
-        }))
-    }
-
-    #[getter]
-    const fn chars(&self) -> usize {
-        self.0.chars
-    }
-
-    #[getter]
-    fn digest(&self) -> String {
-        self.0.answer.as_ref().map(ToString::to_string).unwrap_or_default()
-    }
-}
 
 #[derive(Debug)]
 #[pyclass(frozen, module = "turnguard._native")]
@@ -121,6 +73,14 @@ impl Turn {
         })
     }
 
+    /// Begins a step and checks all its calls. A call of the wrong shape ends the step.
+    #[pyo3(signature = (calls, /))]
+    fn check_step(&self, calls: &Bound<'_, PyList>) -> PyResult<Vec<isize>> {
+        self.begin_step()?;
+        let actions = calls.iter().map(|call| self.check(&call)).collect::<PyResult<_>>();
+        actions.or_else(|error| self.end_step().and(Err(error)))
+    }
+
     #[pyo3(signature = (id, has_result, /))]
     fn claim(&self, id: &Bound<'_, PyAny>, has_result: bool) -> PyResult<usize> {
         let id = string("id", id)?;
@@ -136,7 +96,7 @@ impl Turn {
         returned: Option<&Returned>,
     ) -> PyResult<Option<Bound<'py, PyAny>>> {
         let plan = self.lock().map(|mut turn| {
-            turn.judge(index, returned.map(|it| &it.0));
+            turn.judge(index, returned.map(|it| &it.facts));
             turn.plan_call(index)
         })?;
         (!plan.is_empty()).then(|| plan_dict(py, &plan)).transpose()
@@ -151,7 +111,7 @@ impl Turn {
     ) -> PyResult<Option<Vec<Bound<'py, PyAny>>>> {
         let plans = self.lock().map(|mut turn| {
             for (index, returned) in returns.iter().enumerate() {
-                turn.judge(index, returned.as_ref().map(|it| &it.get().0));
+                turn.judge(index, returned.as_ref().map(|it| &it.get().facts));
             }
             turn.end_step();
             turn.plan_step()

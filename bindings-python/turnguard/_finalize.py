@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, cast
 from . import _native
 from ._data import describe, json_text, well_formed
 from ._errors import wrong_type
-from ._output import Parts, measure, surround
+from ._native import Returned
+from ._output import surround
 from ._types import (
     Finalized,
     FinalizeOptions,
@@ -53,28 +54,10 @@ class Config:
             logging.getLogger("turnguard").exception("on_event raised")
 
 
-class Returned:
-    """What a tool returned, read once and handed to core."""
-
-    __slots__ = ("native", "parts", "result", "text")
-
-    parts: Parts | None
-
-    def __init__(self, value: object) -> None:
-        is_result = isinstance(value, dict) and "output" in value
-        self.result: ToolResult = value if is_result else {"output": value}  # type: ignore[assignment]
-        output = self.result["output"]
-        self.text, self.parts = (output, None) if type(output) is str else measure(output)
-        self.native = _native.Returned(self.result, self.text, self.parts and self.parts.media())
-
-    @classmethod
-    def from_caller(cls, value: object) -> Returned:
-        if isinstance(value, str) or (isinstance(value, dict) and "output" in value):
-            return cls(value)
-        raise wrong_type("result", 'a string or a dict with an "output"', value)
-
-    def unchanged(self) -> Finalized:
-        return Finalized(self.result, self.result.get("stop_turn") is True)
+def given_result(value: object) -> Returned:
+    if isinstance(value, str) or (isinstance(value, dict) and "output" in value):
+        return Returned(value)
+    raise wrong_type("result", 'a string or a dict with an "output"', value)
 
 
 class Save:
@@ -126,12 +109,12 @@ class Save:
         returned, preview = self._returned, offloaded["preview"]
         own_digest = returned.result.get("digest")
         output = returned.parts.replace_text(preview) if returned.parts else preview
-        return replace(
-            returned.unchanged(),
+        return Finalized(
             result={**returned.result, "output": output},
+            stop_turn=returned.stop_turn,
             saved=Saved(**offloaded["saved"]) if "saved" in offloaded else None,
             save_error=offloaded.get("save_error"),
-            digest=own_digest if isinstance(own_digest, str) else returned.native.digest,
+            digest=own_digest if isinstance(own_digest, str) else returned.digest,
         )
 
 
@@ -154,7 +137,7 @@ def shorten(
     if returned is None:
         return Finalized({"output": (plan or {}).get("refusal", ""), "is_error": True})
     if plan is None or "cut" not in plan:
-        return returned.unchanged()
+        return Finalized(returned.result, returned.stop_turn)
     return Save(config, call, returned, plan["cut"])
 
 
@@ -183,9 +166,9 @@ def _begin(
         if not isinstance(value, str):
             raise wrong_type(name, "a string", value)
     config = Config(options)
-    returned = Returned.from_caller(result)
+    returned = given_result(result)
     count = 1 if repeat_count is None else repeat_count
-    plan = config.settings.plan_for_count(call["name"], call["id"], returned.native.chars, count)
+    plan = config.settings.plan_for_count(call["name"], call["id"], returned.chars, count)
     return config, shorten(config, call, returned, plan), plan
 
 

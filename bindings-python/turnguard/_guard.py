@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, TypeVar
 from . import _native
 from ._data import describe, well_formed
 from ._errors import TurnGuardError, wrong_type
-from ._finalize import Config, Plan, Returned, Save, conclude, shorten
-from ._native import REFUSE, RUN
+from ._finalize import Config, Plan, Save, conclude, given_result, shorten
+from ._native import REFUSE, RUN, Returned
 from ._types import Decision, Finalized, StepResult, ToolCall, ToolResult, TurnGuardOptions
 
 if TYPE_CHECKING:
@@ -66,18 +66,19 @@ class TurnGuard:
         try:
             if self._config.concurrent and step.actions.count(RUN) > 1:
                 returns = _run_on_threads(step, execute)
+                self._require_current(step)
             else:
                 returns = []
-                for call, action in zip(step.calls, step.actions, strict=False):
+                for index, action in enumerate(step.actions):
+                    returns.append(_run(execute, step.calls[index]) if action == RUN else None)
                     self._require_current(step)
-                    returns.append(_run(execute, call) if action == RUN else None)
         except BaseException:
             self._abandon(step)
             raise
-        plans = self._close(step, returns)
+        plans = self._turn.plan_step(returns)
         stopped = self._turn.stopped()
         if plans is None:
-            return StepResult([returned.unchanged() for returned in returns if returned], stopped)
+            return StepResult([Finalized(it.result, it.stop_turn) for it in returns if it], stopped)
         planned = enumerate(zip(returns, plans, strict=True))
         return StepResult([self._carry_out(step, index, *it) for index, it in planned], stopped)
 
@@ -89,15 +90,16 @@ class TurnGuard:
         try:
             if self._config.concurrent:
                 returns = await _run_as_tasks(step, execute)
+                self._require_current(step)
             else:
                 returns = []
-                for call, action in zip(step.calls, step.actions, strict=False):
-                    self._require_current(step)
+                for call, action in zip(step.calls, step.actions, strict=True):
                     returns.append(await _arun(execute, call) if action == RUN else None)
+                    self._require_current(step)
         except BaseException:
             self._abandon(step)
             raise
-        plans: Sequence[Plan | None] = self._close(step, returns) or [None] * len(returns)
+        plans: Sequence[Plan | None] = self._turn.plan_step(returns) or [None] * len(returns)
         stopped = self._turn.stopped()
         results = []
         for index, (returned, plan) in enumerate(zip(returns, plans, strict=True)):
@@ -125,10 +127,10 @@ class TurnGuard:
 
         Only a call that ran has a `result`.
         """
-        given = None if result is None else Returned.from_caller(result)
+        given = None if result is None else given_result(result)
         step, index = self._step, self._turn.claim(id, given is not None)
         returned = given if step.actions[index] == RUN else None
-        plan = self._turn.plan_call(index, returned.native if returned else None)
+        plan = self._turn.plan_call(index, returned)
         return self._carry_out(step, index, returned, plan)
 
     def end_step(self) -> None:
@@ -140,19 +142,9 @@ class TurnGuard:
             raise wrong_type("calls", "a list", calls)
         if not callable(execute):
             raise wrong_type("execute", "a function", execute)
-        self._turn.begin_step()
         step = self._step = _Step(list(calls), [])
-        try:
-            step.actions += map(self._turn.check, step.calls)
-        except BaseException:
-            self._abandon(step)
-            raise
+        step.actions = self._turn.check_step(step.calls)
         return step
-
-    def _close(self, step: _Step, returns: list[Returned | None]) -> list[Plan] | None:
-        natives = [returned.native if returned else None for returned in returns]
-        self._require_current(step)
-        return self._turn.plan_step(natives)
 
     def _abandon(self, step: _Step) -> None:
         if self._step is step:

@@ -2,7 +2,7 @@ import { type Cut, native } from '../native.js';
 import { hasMedia, measure } from '../output.js';
 import { offload } from '../slices.js';
 import { hostDefaults } from './defaults.js';
-import { findNote, hasNotes } from './notes.js';
+import { hasNotes, takeNote } from './notes.js';
 import type { HostResult } from './shapes.js';
 
 export interface BudgetInput<Result> {
@@ -26,7 +26,7 @@ export async function previewFor(
   if (hasMedia(output)) return undefined;
 
   const call = { id: String(toolCallId), name: String(toolName) };
-  const note = findNote(call.id, output.text);
+  const note = takeNote(call.id, output.text, result);
   const { ownText = output.text, config = hostDefaults, plan, args } = note ?? {};
   const cut: Cut | null | undefined = plan
     ? plan.cut

@@ -6,14 +6,19 @@
 
 import type { Config } from '../config.js';
 import type { Plan } from '../native.js';
+import { jsonText } from '../output.js';
+import { hostDefaults } from './defaults.js';
+import type { HostResult } from './shapes.js';
 
 export interface Note {
+  readonly result: HostResult;
   /** The text as it left the deduplicator, and as the tool returned it. */
   readonly text: string;
   readonly ownText: string;
   readonly args: unknown;
   readonly plan: Plan;
   readonly config: Config;
+  taken?: boolean;
 }
 
 /** Weak, because a host that keeps its own budget step never takes them. */
@@ -41,14 +46,20 @@ export function hasNotes(): boolean {
   return notes.size > 0;
 }
 
-export function findNote(id: string, text: string): Note | undefined {
-  for (const ref of notes.get(id) ?? []) {
-    const note = ref.deref();
-    if (note?.text !== text) continue;
-    // To the back, so that equal results of two agents each find their own note in turn.
-    const refs = notes.get(id);
-    if (refs?.delete(ref)) refs.add(ref);
-    return note;
-  }
-  return undefined;
+/** The note for `result`, whose text is `text`. A rebuilt result uses its note up. */
+export function takeNote(id: string, text: string, result: HostResult): Note | undefined {
+  const left = [...(notes.get(id) ?? [])].flatMap((ref) => ref.deref() ?? []);
+  const own = left.find((note) => note.result === result && note.text === text);
+  const candidates = own ? [own] : left.filter((note) => !note.taken && note.text === text);
+  const [first] = candidates;
+  if (!first) return undefined;
+
+  // Two agents got the same text under the same id. Only what holds for both is safe to use.
+  const agreeOn = (read: (note: Note) => unknown): boolean =>
+    candidates.length === 1 || candidates.every((note) => read(note) === read(first));
+  if (!agreeOn(({ plan }) => JSON.stringify([plan.before, plan.after, plan.cut]))) return undefined;
+  const args = agreeOn((note) => jsonText(note.args)) ? first.args : undefined;
+  const config = agreeOn((note) => note.config) ? first.config : hostDefaults;
+  first.taken ||= args === first.args && config === first.config;
+  return { ...first, args, config };
 }

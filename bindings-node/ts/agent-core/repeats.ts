@@ -19,6 +19,7 @@ interface Original {
   readonly index: number;
   readonly refused: boolean;
   readonly args: unknown;
+  settled: boolean;
   result: HostResult | undefined;
   note: Note | undefined;
   waiting: (() => void)[] | undefined;
@@ -78,6 +79,7 @@ export class HostRepeats {
       index,
       refused,
       args,
+      settled: false,
       result: undefined,
       note: undefined,
       waiting: undefined,
@@ -109,11 +111,13 @@ export class HostRepeats {
     if (registered.waits) return this.#share(id, registered);
 
     const step = this.#step;
-    const returned = new Returned(result, true);
+    // The host counts a call whose tool returned nothing, and leaves the complaint to its loop.
+    const returned = new Returned(result ?? PLACEHOLDER, true);
     const digesting = returned.prepare(this.#config);
-    if (!digesting) return this.#judge(id, name, registered.original, returned, report);
+    const call = registered.original;
+    if (!digesting) return this.#judge(id, name, call, result, returned, report);
     return digesting.then(() =>
-      this.#step === step ? this.#judge(id, name, registered.original, returned, report) : result,
+      this.#step === step ? this.#judge(id, name, call, result, returned, report) : result,
     );
   }
 
@@ -121,15 +125,16 @@ export class HostRepeats {
     id: string,
     name: string,
     call: Original,
+    given: HostResult,
     returned: Returned,
     report: (it: Repeat) => void,
   ): HostResult {
     const config = this.#config;
     const planned = this.#turn.planCall(call.index, call.refused ? undefined : returned);
     const ownText = returned.output.text;
-    let result = returned.result as HostResult;
-    if (!planned && ownText.length <= hostDefaults.maxChars) return settle(call, result);
+    if (!planned && ownText.length <= hostDefaults.maxChars) return settle(call, given);
 
+    let result = given;
     const plan: Plan = planned ?? { before: '', after: '', stopTurn: false, events: [] };
     let text = ownText;
     if (plan.before || plan.after) {
@@ -139,7 +144,7 @@ export class HostRepeats {
     }
     if (plan.stopTurn) result = { ...result, stopTurn: true };
     if (plan.cut || text.length > Math.min(config.maxChars, hostDefaults.maxChars)) {
-      call.note = { text, ownText, args: call.args, plan, config };
+      call.note = { result, text, ownText, args: call.args, plan, config };
       this.#leaveNote(id, call.note);
     }
     for (const event of plan.events) {
@@ -158,7 +163,7 @@ export class HostRepeats {
     if (this.#config.onEvent && index !== original.index) {
       for (const event of this.#turn.planCall(index)?.events ?? []) emit(this.#config, event);
     }
-    if (!original.result) {
+    if (!original.settled) {
       await new Promise<void>((wake) => {
         original.waiting ??= [];
         original.waiting.push(wake);
@@ -175,7 +180,8 @@ export class HostRepeats {
 }
 
 function settle(original: Original, result: HostResult): HostResult {
-  original.result ??= result;
+  if (!original.settled) original.result = result;
+  original.settled = true;
   if (original.waiting) for (const wake of original.waiting) wake();
   original.waiting = undefined;
   return result;
@@ -183,7 +189,7 @@ function settle(original: Original, result: HostResult): HostResult {
 
 /** The host gives `{}` for arguments that it could not parse. Their text tells such calls apart. */
 export function skippedArgs(args: unknown, rawArguments: string | null | undefined): unknown {
-  if (!rawArguments) return args;
+  if (typeof rawArguments !== 'string' || rawArguments === '') return args;
   try {
     JSON.parse(rawArguments);
     return args;

@@ -18,6 +18,10 @@ runChosen('suite', {
     buildNode();
     nodeTests('tests/node');
   },
+  host() {
+    buildNode();
+    nodeTests('tests/host');
+  },
   python() {
     buildPython();
     run(python, ['-m', 'pytest']);

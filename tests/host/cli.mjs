@@ -1,0 +1,64 @@
+// Runs the host's CLI, edited, against a scripted model on loopback. Its telemetry and updater are off.
+
+import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
+import fs from 'node:fs';
+import path from 'node:path';
+import { root } from '../../scripts/tools.mjs';
+import { tempDir } from '../node/support.mjs';
+import { serve } from '../servers/scripted-server.mjs';
+import { EDITS } from './edits.mjs';
+import { fetchHost, readBundle } from './host.mjs';
+
+function install(dir, engine, edits) {
+  fs.mkdirSync(path.join(dir, 'dist'));
+  fs.mkdirSync(path.join(dir, 'node_modules'));
+  fs.symlinkSync(root, path.join(dir, 'node_modules/turnguard'), 'junction');
+  fs.copyFileSync(path.join(fetchHost(), 'package.json'), path.join(dir, 'package.json'));
+  const main = path.join(dir, 'dist/main.mjs');
+  fs.writeFileSync(
+    main,
+    edits.reduce((bundle, name) => EDITS[engine][name](bundle), readBundle()),
+  );
+  return main;
+}
+
+const config = (url, { type, model = 'scripted', window, maxOutputSize, protocol }) => `
+telemetry = false
+default_model = "model"
+[providers.local]
+type = "${type}"
+base_url = "${url}"
+api_key = "unused"
+[models.model]
+provider = "local"
+model = "${model}"
+max_context_size = ${window}
+capabilities = ["tool_use"]
+${maxOutputSize ? `max_output_size = ${maxOutputSize}` : ''}
+${protocol ? `protocol = "${protocol}"` : ''}
+`;
+
+/** Runs one turn against a server that answers with `reply`, and returns the bodies of its requests. */
+export async function runCli(t, { engine, edits, reply, ...model }) {
+  const { url, bodies } = await serve(t, reply);
+  const [home, cwd] = [tempDir(t), tempDir(t)];
+  fs.writeFileSync(path.join(home, 'config.toml'), config(url, model));
+  fs.writeFileSync(path.join(cwd, 'notes.txt'), 'a line of the notes\n'.repeat(900));
+  const env = {
+    PATH: process.env.PATH,
+    HOME: home,
+    KIMI_CODE_HOME: home,
+    KIMI_DISABLE_TELEMETRY: '1',
+    KIMI_CODE_NO_AUTO_UPDATE: '1',
+    KIMI_CODE_LEGACY_FLAG: engine === 'v1' ? '1' : '0',
+  };
+  const args = [install(tempDir(t), engine, edits), '-p', 'Read notes.txt.'];
+  const stderr = await new Promise((resolve) => {
+    execFile(process.execPath, args, { cwd, env, timeout: 120_000 }, (_e, _out, err) =>
+      resolve(err),
+    ).stdin.end();
+  });
+  assert.notEqual(bodies.length, 0, `the host sent no request: ${stderr.slice(-1000)}`);
+  return bodies;
+}

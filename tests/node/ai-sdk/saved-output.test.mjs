@@ -1,0 +1,129 @@
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import { test } from 'node:test';
+import { tempDir } from '../support.mjs';
+import { call, inTurn, onEachSdk, outputs, tool } from './support.mjs';
+
+const MARKER = 'MARKER-7733';
+const LOG = Array.from({ length: 9000 }, (_, n) => (n === 8800 ? MARKER : `line ${n} of the log`)).join('\n');
+const pathIn = (text) => text.match(/^output_path: (.*)$/m)[1];
+
+await onEachSdk((sdk) => {
+  /** What the model gets for one step of `calls` to `read`. */
+  async function shown(t, read, options, calls = [call('read')]) {
+    const model = sdk.model(inTurn(calls));
+    const run = await sdk.run({ model, tools: { read } }, { outputDir: tempDir(t), ...options });
+    return { ...run, model, outputs: outputs(model.requests[1]), tools: model.requests[0].tools };
+  }
+
+  test('a model that listens follows the hint to the marker', async (t) => {
+    const model = sdk.model((request) => {
+      const last = outputs(request).at(-1)?.value ?? '';
+      if (last.includes(MARKER)) return MARKER;
+      if (!last.includes('<system-reminder>')) return [call('read')];
+      const [, name, input] = last.match(/To read the end, call (\w+)\((\{.*?\})\)/);
+      return [call(name, JSON.parse(input))];
+    });
+    const outputDir = tempDir(t);
+    const settings = { model, tools: { read: tool(() => LOG) }, activeTools: ['read'] };
+    const { text, steps } = await sdk.run(settings, { outputDir });
+    assert.deepEqual([text, steps.length], [MARKER, 5]);
+    assert.equal(fs.readdirSync(outputDir).length, 1);
+    assert.deepEqual(model.requests[0].tools[1].inputSchema.required, ['path']);
+  });
+
+  test('a structured result passes as it is if it fits, and is saved as its JSON if not', async (t) => {
+    const small = { output: 'kept', rows: [{ type: 'text', text: 'data' }] };
+    assert.deepEqual(
+      (
+        await shown(
+          t,
+          tool(() => small),
+        )
+      ).outputs,
+      [{ type: 'json', value: small }],
+    );
+
+    const large = { log: LOG };
+    const { outputs, steps } = await shown(
+      t,
+      tool(() => large),
+    );
+    assert.equal(outputs[0].type, 'text');
+    assert.equal(fs.readFileSync(pathIn(outputs[0].value), 'utf8'), JSON.stringify(large));
+    assert.equal(steps[0].toolResults[0].output, large);
+  });
+
+  test('what toModelOutput gives is measured, and media stays', async (t) => {
+    const image = { type: 'image-data', data: 'A'.repeat(60_000), mediaType: 'image/png' };
+    const giving = async (...value) =>
+      (
+        await shown(
+          t,
+          tool(() => LOG, { toModelOutput: () => ({ type: 'content', value }) }),
+        )
+      ).outputs[0].value;
+    const [alone, ...none] = await giving(image);
+    assert.deepEqual([JSON.stringify(alone).includes(image.data), none], [true, []]);
+    const [preview, beside] = await giving({ type: 'text', text: LOG }, image);
+    assert.match(preview.text, /^Tool output exceeded/);
+    assert.deepEqual(beside, alone);
+  });
+
+  test('a long error is shortened, and stays an error', async (t) => {
+    const [{ type, value }] = (
+      await shown(
+        t,
+        tool(() => Promise.reject(new Error(LOG))),
+      )
+    ).outputs;
+    assert.equal(type, 'error-text');
+    assert.match(value, /^Tool output exceeded/);
+  });
+
+  test("maxStepChars limits a step's results together", async (t) => {
+    const read = tool(({ path }) => path.repeat(40_000));
+    const calls = [...'abc'].map((path) => call('read', { path }));
+    const { outputs } = await shown(t, read, { maxStepChars: 100_000 }, calls);
+    assert.deepEqual(outputs.map(({ value }) => value.length === 40_000).sort(), [false, true, true]);
+  });
+
+  test("a store and the caller's reader take the paging tool's place", async (t) => {
+    const stored = [];
+    const store = (name, text) => stored.push(text) && `sandbox:/${name}`;
+    const options = { store, readTool: { name: 'cat' } };
+    const { outputs, tools } = await shown(
+      t,
+      tool(() => LOG),
+      options,
+      [call('read'), call('read')],
+    );
+    assert.deepEqual([stored, tools.length], [[LOG], 1]);
+    for (const { value } of outputs) assert.match(value, /cat\(\{"path":"sandbox:/);
+    assert.equal(
+      (
+        await shown(
+          t,
+          tool(() => LOG),
+          { store },
+        )
+      ).tools.length,
+      1,
+    );
+  });
+
+  test("an earlier turn's output is shortened the same way, and not reported again", async (t) => {
+    const [read, types] = [tool(() => LOG), []];
+    const options = { outputDir: tempDir(t), onEvent: ({ type }) => types.push(type) };
+    const first = await shown(t, read, options);
+    fs.rmSync(pathIn(first.outputs[0].value));
+    const user = { role: 'user', content: 'go' };
+    await sdk.run(
+      { model: first.model, tools: { read }, messages: [user, ...first.messages, user] },
+      options,
+    );
+    assert.deepEqual(outputs(first.model.requests[2]), first.outputs);
+    assert.equal(fs.readFileSync(pathIn(first.outputs[0].value), 'utf8'), LOG);
+    assert.deepEqual(types, ['save']);
+  });
+});

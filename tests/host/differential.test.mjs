@@ -16,7 +16,7 @@ const host = loadHost();
 
 // With the host's own wording, results must be equal to the letter.
 const { REMINDER_TEXT_1, makeReminderText2, REMINDER_TEXT_3 } = host.__testing;
-const reminders = [REMINDER_TEXT_1, makeReminderText2('{count}'), REMINDER_TEXT_3];
+const reminders = [REMINDER_TEXT_1, makeReminderText2(0).replace('0', '{count}'), REMINDER_TEXT_3];
 const isLost = (result) =>
   result.isError && /original result was lost|never returned a result/.test(result.output);
 

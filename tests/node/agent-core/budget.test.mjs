@@ -113,6 +113,23 @@ for (const [name, { start, budget, marks }] of Object.entries(ENGINES)) {
       }
     });
 
+    test('a long read of a saved file is not saved again', async (t) => {
+      const { shorten, nth, files } = setUp(t);
+      const file = (await shorten({ output: LOG })).output.match(/^output_path: (.*)$/m)[1];
+      const { output } = await shorten({ ...(await nth(1, `1\t${LOG}`, { file })) });
+      assert.ok(output.length < 10_000 && output.includes(file));
+      assert.equal(files().length, 1);
+    });
+
+    test("saves in the deduplicator's store", async (t) => {
+      const { shorten, nth, files } = setUp(t);
+      const { output } = await shorten({
+        ...(await nth(1, LOG, { store: (_name, text) => `kept:${text.length}` })),
+      });
+      assert.match(output, new RegExp(`^output_path: kept:${LOG.length}$`, 'm'));
+      assert.throws(files, { code: 'ENOENT' });
+    });
+
     test("follows the deduplicator's options", async (t) => {
       const { shorten, nth } = setUp(t);
       const options = { maxChars: 5000, reminderPlacement: 'append' };

@@ -136,4 +136,22 @@ await onEachSdk((sdk) => {
     });
     assert.equal(model.requests.length, 1);
   });
+
+  if (sdk.major < 7) return;
+
+  for (const [title, settings, second] of [
+    ['when tools run one at a time, duplicates run once', { toolCallConcurrency: 1 }, 'run 1'],
+    ['duplicates that are approved by rule run once', { toolApproval: { read: 'approved' } }, 'run 1'],
+    [
+      'a tool that code may call always runs',
+      { experimental_toolCallers: { read: ['AI_SDK_DIRECT_TOOL_CALL'] } },
+      'run 2',
+    ],
+  ]) {
+    test(title, async () => {
+      const model = sdk.model(inTurn([call('read'), call('read')]));
+      await sdk.run({ model, tools: { read: tool(counter()) }, ...settings });
+      assert.deepEqual(values(model), ['run 1', second]);
+    });
+  }
 });

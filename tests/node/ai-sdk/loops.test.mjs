@@ -44,6 +44,16 @@ await onEachSdk((sdk) => {
     assert.deepEqual(await result.output, { n: 1 });
   });
 
+  test("structured output that never comes is the AI SDK's own error, with the text", async () => {
+    const output = sdk.ai.Output.object({ schema: z.object({ n: z.number() }) });
+    const run = sdk.run({ model: sdk.model(() => [call('read')]), tools, output });
+    const wanted = { name: 'AI_NoObjectGeneratedError', text: STOPPED_TEXT };
+    await assert.rejects(
+      run.then(({ result }) => result.output),
+      wanted,
+    );
+  });
+
   test('an answer tool stays for the last step', async () => {
     const model = sdk.model((request) => [call(toolNames(request)[0])]);
     const { steps } = await sdk.run({ model, tools: { ...tools, answer: tool() }, toolChoice: 'required' });
@@ -148,6 +158,17 @@ await onEachSdk((sdk) => {
   });
 
   if (sdk.major < 7) return;
+
+  test('a steering message is delivered, and starts from zero', async () => {
+    const [steering, outcomes] = [sdk.ai.experimental_createSteering(), []];
+    const model = sdk.model((request) => {
+      if (model.requests.length === 4) outcomes.push(steering.steer('go on'));
+      return neverListens(request);
+    });
+    await sdk.run({ model, tools, experimental_steering: steering });
+    assert.equal((await outcomes[0]).type, 'delivered');
+    assert.equal(reminded(model.requests.at(-1)), `..R.${LOOP}`);
+  });
 
   test('prepareStep may rebuild the messages from their two halves', async () => {
     const model = sdk.model(neverListens);

@@ -53,7 +53,7 @@ class Adapter {
     this.#report = (event) => emit(config, event);
     this.#caps = cap === undefined ? undefined : new Caps(cap);
     // The paging tool reads only turnguard's own folder.
-    const pages = !options.readTool && !options.store;
+    const pages = (options.readTool ?? SAVED_OUTPUT_TOOL.readTool).name === PAGER && !options.store;
     const tools = { [PAGER]: { readOnly: true }, ...options.tools };
     this.#options = pages ? { ...options, readTool: SAVED_OUTPUT_TOOL.readTool, tools } : options;
     this.#pager = pages ? pagingTool(this.#options) : undefined;

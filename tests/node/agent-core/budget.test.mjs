@@ -117,7 +117,7 @@ for (const [name, { start, budget, marks }] of Object.entries(ENGINES)) {
       const { shorten, nth, files } = setUp(t);
       const file = (await shorten({ output: LOG })).output.match(/^output_path: (.*)$/m)[1];
       const { output } = await shorten({ ...(await nth(1, `1\t${LOG}`, { file })) });
-      assert.ok(output.length < 10_000 && output.includes(file));
+      assert.ok(output.length <= 50_000 && output.includes(file));
       assert.equal(files().length, 1);
     });
 

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { test } from 'node:test';
+import { SAVED_OUTPUT_TOOL } from 'turnguard';
 import { tempDir } from '../support.mjs';
 import { call, inTurn, onEachSdk, outputs, tool } from './support.mjs';
 
@@ -110,6 +111,15 @@ await onEachSdk((sdk) => {
       ).tools.length,
       1,
     );
+  });
+
+  test('the paging tool is added when readTool names it', async (t) => {
+    const { tools } = await shown(
+      t,
+      tool(() => ''),
+      { readTool: SAVED_OUTPUT_TOOL.readTool },
+    );
+    assert.equal(tools[1].name, SAVED_OUTPUT_TOOL.name);
   });
 
   test("an earlier turn's output is shortened the same way, and not reported again", async (t) => {

@@ -8,6 +8,9 @@ use turnguard::parts::SLICE_CHARS;
 /// Shorter text is dealt with before another thread could make use of the GIL.
 const DETACH_CHARS: usize = 1 << 15;
 
+/// A copy of text this short costs less than asking whether it is ASCII.
+const SHORT_CHARS: usize = 32;
+
 /// ASCII text is borrowed. Asking for any other as UTF-8 would fail on a lone surrogate, and leave
 /// a copy attached to the string.
 fn as_ascii<'a>(text: &'a Bound<'_, PyString>) -> PyResult<Option<&'a str>> {
@@ -18,9 +21,15 @@ fn as_ascii<'a>(text: &'a Bound<'_, PyString>) -> PyResult<Option<&'a str>> {
 /// Replaces the contents of `units` with `text`.
 pub fn read_utf16(text: &Bound<'_, PyString>, units: &mut Vec<u16>) -> PyResult<()> {
     units.clear();
-    match as_ascii(text)? {
-        Some(ascii) => units.extend(ascii.bytes().map(u16::from)),
-        None => append_utf16(text, units)?,
+    if text.len()? <= SHORT_CHARS
+        && let Ok(short) = text.to_str()
+    {
+        units.reserve(short.len());
+        units.extend(short.encode_utf16());
+    } else if let Some(ascii) = as_ascii(text)? {
+        units.extend(ascii.bytes().map(u16::from));
+    } else {
+        append_utf16(text, units)?;
     }
     Ok(())
 }

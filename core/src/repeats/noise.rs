@@ -51,7 +51,7 @@ fn by_shape<'a>(before: &[u8], word: &'a [u8]) -> Rest<'a> {
     let after_digits = skip(word, u8::is_ascii_digit);
     let digits = word.len().saturating_sub(after_digits.len());
     let found = match (digits, after_digits.first()) {
-        (0, _) => None,
+        (0, _) | (..10, Some(b',' | b')' | b']' | b';' | b'\n' | b'"')) => None,
         (4, Some(b'-' | b'/')) => date_and_time(word),
         (_, Some(b':')) if is_shell_counter(before) => Some(after_digits),
         (1 | 2, Some(b':')) => time_of_day(after_digits, !before.ends_with(b":")),
@@ -69,7 +69,8 @@ fn by_label<'a>(before: &[u8], word: &'a [u8]) -> Option<(usize, &'a [u8])> {
     // Bounds keep the scan linear on text that is one long id.
     let near = before.split_at(before.len().saturating_sub(64)).1;
     let (near, id_start) = near.split_at(near.len().saturating_sub(run_back(near, in_id)));
-    let gap = run_back(near, |byte| b" :=\"'#[(".contains(byte));
+    let gap =
+        run_back(near, |byte| matches!(byte, b' ' | b':' | b'=' | b'"' | b'\'' | b'#' | b'['));
     let is_noise = id_start.starts_with(b"req_")
         || (1..=4).contains(&gap)
             && ends_with_label(near.split_at(near.len().saturating_sub(gap)).0);
@@ -78,8 +79,11 @@ fn by_label<'a>(before: &[u8], word: &'a [u8]) -> Option<(usize, &'a [u8])> {
 }
 
 fn ends_with_label(text: &[u8]) -> bool {
-    let Some(last) = text.last().map(u8::to_ascii_lowercase) else { return false };
-    LABELS.iter().filter(|label| label.last() == Some(&last)).any(|label| {
+    let Some(ending) = text.last_chunk::<2>().map(|it| it.map(|byte| byte.to_ascii_lowercase()))
+    else {
+        return false;
+    };
+    LABELS.iter().filter(|label| label.ends_with(&ending)).any(|label| {
         let mut text = text.iter().rev();
         let mut letters = text.by_ref().filter(|byte| !matches!(byte, b'_' | b'-' | b' '));
         label
@@ -131,8 +135,8 @@ fn duration(word: &[u8]) -> Rest<'_> {
         | b"mins" | b"minute" | b"minutes" | b"milliseconds" => word_end(rest),
         // `1m30s` and `2h5m`
         b"m" | b"h" if rest.first().is_some_and(u8::is_ascii_digit) => {
-            let rest = skip(rest, |byte| byte.is_ascii_digit() || b".hms".contains(byte));
-            word_end(rest)
+            let in_duration = |byte: &&u8| byte.is_ascii_digit() || b".hms".contains(byte);
+            word_end(rest.split_at(rest.iter().take(24).take_while(in_duration).count()).1)
         }
         _ => None,
     }

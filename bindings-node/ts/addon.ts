@@ -13,7 +13,7 @@ function explain(path: string, cause: unknown): string {
   return (
     `turnguard has no native addon for ${platformName()} at ${path}. ` +
     'If this code is bundled, mark "turnguard" as external. ' +
-    'If it came from git, let its build script run (pnpm: add it to onlyBuiltDependencies). ' +
+    'If it came from git, let its build script run (pnpm: list it in onlyBuiltDependencies as pnpm says). ' +
     `On a platform with no prebuilt addon, ${BUILD_IT}`
   );
 }

@@ -130,7 +130,7 @@ export class TurnGuard {
 
   #check(given: ToolCall): number {
     const call = readCall(given);
-    const action = this.#turn.check(call, call.args, true);
+    const action = this.#turn.check(call, call.args, false);
     this.#step.push({ call, action, shortened: undefined });
     return action;
   }
@@ -151,6 +151,7 @@ export class TurnGuard {
 function readCall(call: ToolCall): ToolCall {
   if (typeof call !== 'object' || call === null) throw wrongType('call', 'an object', call);
   let copy: ToolCall;
+  let stray: string | undefined;
   try {
     copy = {
       id: call.id ?? '',
@@ -159,9 +160,12 @@ function readCall(call: ToolCall): ToolCall {
       polling: call.polling,
       dedupe: call.dedupe,
     };
+    if (copy.args === undefined && !('args' in call)) stray = Object.keys(call).find((key) => !(key in copy));
   } catch (cause) {
     throw new TurnGuardError('invalid_argument', `call could not be read: ${describe(cause)}`, { cause });
   }
+  // With its arguments under another name, every call to a tool would be taken for one.
+  if (stray !== undefined) throw wrongType('call.args', `given in place of "${stray}"`, undefined);
   requireString('call.id', copy.id);
   requireString('call.name', copy.name);
   if (typeof (copy.polling ?? true) !== 'boolean') throw wrongType('call.polling', 'a boolean', copy.polling);

@@ -43,7 +43,10 @@ function outline(items: readonly unknown[]): string {
       const { type, resource } = (item ?? {}) as Part;
       if (typeof type !== 'string') return null;
       const fields = Object.entries(item as Part).map(([key, value]) => [key.toWellFormed(), blank(value)]);
-      const inner = resource ? { resource: { text: blank((resource as Part).text) } } : {};
+      const inner =
+        resource && typeof resource === 'object'
+          ? { resource: { text: blank((resource as Part).text) } }
+          : {};
       return { ...Object.fromEntries(fields), ...inner, type: type.toWellFormed() };
     }),
   );

@@ -31,12 +31,15 @@ class Tape {
   units = new Uint16Array(KEPT_UNITS);
   length = 0;
   long: string[] | undefined;
+  /** agent-core takes an object with nothing to see, such as a RegExp, for `{}`. A guard may not. */
+  refusesOpaque = false;
   private values = 0;
 
   reset(): void {
     this.length = 0;
     this.long = undefined;
     this.values = 0;
+    this.refusesOpaque = false;
   }
 
   /** Leaves nothing on the tape if `value` is cyclic, past a limit, or throws when it is read. */
@@ -103,7 +106,9 @@ class Tape {
       this.tag(ARRAY_END);
     } else {
       this.tag(OBJECT);
-      for (const key of Object.keys(value)) {
+      const keys = Object.keys(value);
+      if (keys.length === 0 && this.refusesOpaque && !isPlain(value)) throw new TypeError('opaque');
+      for (const key of keys) {
         const member = jsonView((value as Record<string, unknown>)[key], key);
         if (member === undefined) continue;
         this.tag(MEMBER);
@@ -131,6 +136,12 @@ function jsonView(value: unknown, key: string | number): unknown {
   return typeof seen === 'object' ? seen : jsonView(seen, key);
 }
 
+/** Also true of another realm's plain objects. */
+function isPlain(value: object): boolean {
+  const prototype = Object.getPrototypeOf(value);
+  return prototype === null || Object.getPrototypeOf(prototype) === null;
+}
+
 function bytes(buffer: Buffer): object {
   return { '\0bytes': buffer.toString('latin1') };
 }
@@ -156,14 +167,15 @@ export interface CallHead {
   readonly dedupe?: boolean | undefined;
 }
 
-/** Adds a call to the turn's step. With `parseText`, string arguments are raw JSON. */
-export function checkCall(slot: number, head: CallHead, args: unknown, parseText: boolean): number {
+/** Adds a call to the turn's step. Outside agent-core, string arguments are raw JSON. */
+export function checkCall(slot: number, head: CallHead, args: unknown, forAgentCore: boolean): number {
   const tape = borrow();
   tape.string(head.id);
   tape.string(head.name);
   tape.flag(head.polling);
   tape.flag(head.dedupe);
-  if (parseText && typeof args === 'string') {
+  tape.refusesOpaque = !forAgentCore;
+  if (!forAgentCore && typeof args === 'string') {
     tape.tag(RAW_JSON);
     tape.string(args);
   } else {

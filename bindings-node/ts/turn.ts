@@ -36,9 +36,9 @@ export class Turn {
   }
 
   /** Returns `RUN`, `REFUSE`, or the index of the call to reuse. */
-  check(head: CallHead, args: unknown, parseText: boolean): number {
+  check(head: CallHead, args: unknown, forAgentCore: boolean): number {
     try {
-      return checkCall(this.slot, head, args, parseText);
+      return checkCall(this.slot, head, args, forAgentCore);
     } catch (error) {
       throw translated(error);
     }

@@ -62,6 +62,7 @@ impl Turn {
             polling: flag("call.polling", &field(intern!(py, "polling"))?)?,
             dedupe: flag("call.dedupe", &field(intern!(py, "dedupe"))?)?,
         };
+        require_args(call)?;
         let (args, mut walk) = (field(intern!(py, "args"))?, Walk::default());
         let action =
             self.lock()?.check(head, |writer| walk.write(writer, &args)).map_err(raised)?;
@@ -130,6 +131,20 @@ impl Turn {
             Err(TryLockError::WouldBlock) => Err(raised(turnguard::Error::guard_in_use())),
         }
     }
+}
+
+/// With its arguments under another name, every call to a tool would be taken for one.
+fn require_args(call: &Bound<'_, PyDict>) -> PyResult<()> {
+    if call.contains(intern!(call.py(), "args"))? {
+        return Ok(());
+    }
+    let mut keys = call.keys().into_iter().map(|key| key.to_string());
+    let Some(stray) = keys.find(|key| !matches!(&**key, "id" | "name" | "polling" | "dedupe"))
+    else {
+        return Ok(());
+    };
+    let allowed = format!("given in place of \"{stray}\"");
+    Err(raised(turnguard::Error::invalid_argument("call.args", allowed, "missing")))
 }
 
 fn string(name: &str, value: &Bound<'_, PyAny>) -> PyResult<String> {

@@ -8,6 +8,7 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any, cast
 
 from . import _native
+from ._awaiting import start, wait_for
 from ._data import describe, json_text, well_formed
 from ._errors import wrong_type
 from ._native import Returned
@@ -47,11 +48,17 @@ class Config:
         if self.on_event is None or event is None:
             return
         try:
-            self.on_event(TurnGuardEvent(**event))
-        except Exception:
-            import logging  # Slow to import, and seldom needed.
+            pending = self.on_event(TurnGuardEvent(**event))
+            if isinstance(pending, Awaitable):
+                start(pending, _log_listener_error)
+        except Exception as error:
+            _log_listener_error(error)
 
-            logging.getLogger("turnguard").exception("on_event raised")
+
+def _log_listener_error(error: Exception) -> None:
+    import logging  # Slow to import, and seldom needed.
+
+    logging.getLogger("turnguard").error("on_event raised", exc_info=error)
 
 
 def given_result(value: object) -> Returned:
@@ -79,7 +86,7 @@ class Save:
         if name is not None:
             try:
                 path = self._call_store(name)
-                self._stored(_wait_for(path) if isinstance(path, Awaitable) else path)
+                self._stored(wait_for(path) if isinstance(path, Awaitable) else path)
             except Exception as error:
                 self._offload.stored(False, describe(error))
         return self._finish()
@@ -116,18 +123,6 @@ class Save:
             save_error=offloaded.get("save_error"),
             digest=own_digest if isinstance(own_digest, str) else returned.digest,
         )
-
-
-def _wait_for(pending: Awaitable[object]) -> object:
-    """Runs an async store for a synchronous caller, on a thread in case this one has a loop."""
-    import asyncio
-    from concurrent.futures import ThreadPoolExecutor
-
-    async def wait() -> object:
-        return await pending
-
-    with ThreadPoolExecutor(1) as pool:
-        return pool.submit(asyncio.run, wait()).result()
 
 
 def shorten(

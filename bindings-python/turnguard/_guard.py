@@ -99,10 +99,11 @@ class TurnGuard:
         except BaseException:
             self._abandon(step)
             raise
-        plans: Sequence[Plan | None] = self._turn.plan_step(returns) or [None] * len(returns)
+        plans = self._turn.plan_step(returns)
         stopped = self._turn.stopped()
         results = []
-        for index, (returned, plan) in enumerate(zip(returns, plans, strict=True)):
+        for index, returned in enumerate(returns):
+            plan = plans[index] if plans else None
             short = self._shorten(step, index, returned, plan)
             step.shortened[index] = await short.arun() if isinstance(short, Save) else short
             results.append(conclude(self._config, step.shortened[index], plan))
@@ -177,7 +178,7 @@ def _failed(error: Exception) -> Returned:
 def _run(execute: Callable[..., object], call: ToolCall) -> Returned:
     try:
         value = execute(call)
-        if not hasattr(value, "__await__"):
+        if not hasattr(type(value), "__await__"):
             return Returned(value)
     except Exception as error:
         return _failed(error)

@@ -8,7 +8,8 @@ from typing import Any
 from . import _native
 from ._data import json_text, well_formed
 
-Part = dict[str, Any]
+# A dict, or a Pydantic model such as MCP's `TextContent`.
+Part = Any
 
 
 class Parts:
@@ -45,28 +46,39 @@ class Parts:
         return [*self._parts, added] if after else [added, *self._parts]
 
     def _text_at(self, index: int) -> str:
-        part = self._parts[index]
-        text: str = (part["resource"] if self._in_resource[index] else part)["text"]
+        part = _fields(self._parts[index])
+        text: str = (_fields(part["resource"]) if self._in_resource[index] else part)["text"]
         return text
 
     def _with_text(self, index: int, text: str) -> list[Part]:
         parts = list(self._parts)
         part = parts[index]
         if self._in_resource[index]:
-            parts[index] = {**part, "resource": {**part["resource"], "text": text}}
+            parts[index] = _edited(part, resource=_edited(_fields(part)["resource"], text=text))
         else:
-            parts[index] = {**part, "text": text}
+            parts[index] = _edited(part, text=text)
         return parts
 
 
-def _outline(item: object) -> Part | None:
+def _fields(item: object) -> dict[Any, Any]:
+    if isinstance(item, dict):
+        return item
+    return vars(item) if hasattr(type(item), "model_copy") else {}
+
+
+def _edited(part: Part, **fields: object) -> Part:
+    return {**part, **fields} if isinstance(part, dict) else part.model_copy(update=fields)
+
+
+def _outline(item: object) -> dict[str, object] | None:
     """The shape of an item, which is all that core needs, without its text or its image data."""
-    if not isinstance(item, dict) or not isinstance(item.get("type"), str):
+    fields = _fields(item)
+    if not isinstance(fields.get("type"), str):
         return None
-    outline: Part = {key: _blank(value) for key, value in item.items() if isinstance(key, str)}
-    if isinstance(resource := item.get("resource"), dict):
+    outline: dict[str, object] = {k: _blank(v) for k, v in fields.items() if isinstance(k, str)}
+    if resource := _fields(fields.get("resource")):
         outline["resource"] = {"text": _blank(resource.get("text"))}
-    return {**outline, "type": item["type"]}
+    return {**outline, "type": fields["type"]}
 
 
 def _blank(value: object) -> str | int:
@@ -77,6 +89,8 @@ def measure(output: object) -> tuple[str, Parts | None]:
     if isinstance(output, str):
         # The native side calls `str`'s own methods, which a subclass could have replaced.
         return str.__str__(output), None
+    if isinstance(output, bytes):
+        return output.decode(errors="backslashreplace"), None
     parts = Parts.of(output)
     return (parts.text() if parts else json_text(output)), parts
 

@@ -162,6 +162,11 @@ pub(crate) fn whole(value: &Value) -> Option<i64> {
     (-MAX_WHOLE..=MAX_WHOLE).contains(&number).then_some(number)
 }
 
+/// Models often write a number as a string.
+pub(crate) fn whole_or_digits(value: &Value) -> Option<i64> {
+    whole(value).or_else(|| value.as_str()?.trim().parse().ok())
+}
+
 pub(crate) fn count<T: TryFrom<i64>>(value: &Value) -> Option<T> {
     whole(value).filter(|number| *number >= 0)?.try_into().ok()
 }

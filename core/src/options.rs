@@ -126,7 +126,7 @@ impl Options {
             let (remind_at, stop_at) = fields.nested("thresholds", thresholds)?.unwrap_or_default();
             let options = Self {
                 output_dir: fields.get("outputDir", "a folder's path", name)?.map(PathBuf::from),
-                max_chars: fields.count("maxChars")?,
+                max_chars: fields.get("maxChars", "a whole number, 1 or more", count)?,
                 preview_head_chars: fields.count("previewHeadChars")?,
                 preview_tail_chars: fields.count("previewTailChars")?,
                 remind_at,
@@ -135,9 +135,9 @@ impl Options {
                 reminder_placement: fields.choice("reminderPlacement", PLACEMENTS)?,
                 read_tool: fields.nested("readTool", read_tool)?,
                 max_saved_bytes: fields.count("maxSavedBytes")?,
-                max_step_chars: fields.count("maxStepChars")?,
+                max_step_chars: fields.get("maxStepChars", "a whole number, 1 or more", count)?,
                 tools: tools(fields)?,
-                refuse_repeats: fields.count("refuseRepeats")?,
+                refuse_repeats: fields.get("refuseRepeats", "a whole number, 2 or more", count)?,
                 policy: fields.choice("policy", POLICIES)?,
             };
             // The bindings act on these three, since they concern the caller's functions.

@@ -39,6 +39,13 @@ impl Settings {
     pub fn new(options: Options, naming: Naming) -> Result<Self, Error> {
         let max_chars = options.max_chars.unwrap_or(MAX_CHARS);
         let max_step_chars = options.max_step_chars.unwrap_or(MAX_STEP_CHARS);
+        if let Some(url) = options.output_dir.as_ref().filter(|dir| dir.starts_with("file:")) {
+            return Err(Error::invalid_option(
+                &naming.spell("outputDir"),
+                "a path, not a URL",
+                url.display(),
+            ));
+        }
         at_least(1, "maxChars", max_chars, naming)?;
         at_least(1, "maxStepChars", max_step_chars, naming)?;
         if let Some(count) = options.refuse_repeats {
@@ -55,6 +62,7 @@ impl Settings {
             },
             offload: OffloadRules {
                 max_chars,
+                max_page_chars: max_chars.min(max_step_chars),
                 head_chars,
                 tail_chars,
                 read_tool: options.read_tool.unwrap_or_default(),
@@ -120,7 +128,11 @@ fn at_least<T: PartialOrd + std::fmt::Display + Copy>(
     if value >= least {
         return Ok(());
     }
-    Err(Error::invalid_option(&naming.spell(name), format_args!("{least} or more"), value))
+    Err(Error::invalid_option(
+        &naming.spell(name),
+        format_args!("a whole number, {least} or more"),
+        value,
+    ))
 }
 
 fn ladder(options: &Options) -> Result<Ladder, Error> {

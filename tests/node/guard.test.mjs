@@ -172,6 +172,7 @@ describe('arguments', () => {
 
   for (const [name, args] of [
     ['a cycle', cyclic],
+    ['an object with nothing to see', { pattern: /a/ }],
     ['depth 257', nested(257)],
     ['depth 100,000', nested(100_000)],
     ['a graph that doubles at each level', shared],
@@ -223,6 +224,7 @@ test('wrong types get a TurnGuardError that names the argument', async () => {
     [() => guard.runStep([unreadable], () => ''), /^call could not be read/],
     [() => guard.runStep([{ id: 'c' }], () => ''), /^call.name must be a string/],
     [() => guard.runStep([{ ...call(1), dedupe: 'no' }], () => ''), /^call.dedupe must be a boolean/],
+    [() => guard.runStep([{ id: 'c', name: 't', input: {} }], () => ''), /^call.args .* "input"/],
     [() => guard.finalizeToolResult(1, 'x'), /^id must be a string/],
     [() => finalizeToolResult(), /^request must be an object/],
     [() => finalizeToolResult({ ...request, toolName: 1 }), /^toolName must be a string/],

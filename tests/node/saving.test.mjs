@@ -113,6 +113,30 @@ test('a read of a saved file gets what fits and a way on, and is not saved again
   }
 });
 
+test('a page that the step’s budget cuts says where to go on, however it was asked for', async (t) => {
+  const outputDir = tempDir(t);
+  const { path } = (await save(outputDir, log)).saved;
+  for (const ask of [
+    { line_offset: '3000' },
+    { line_offset: -900 },
+    { pattern: '0 ' },
+    { char_offset: -40_000 },
+  ]) {
+    const guard = new TurnGuard({ outputDir, readTool, maxStepChars: 9_000 });
+    const read = ({ args }) => runSavedOutputTool(args, { outputDir });
+    const { results } = await guard.runStep([{ id: '', name: readTool.name, args: { path, ...ask } }], read);
+    const { output } = results[0].result;
+    const last = Number([...output.matchAll(/line (\d+) /g)].at(-1)[1]);
+    const next = await read({ args: suggested(output)[0] });
+    assert.equal(Number(next.match(/line (\d+) /)[1]), last + (ask.pattern ? 10 : 1), JSON.stringify(ask));
+  }
+});
+
+test('a preview stays under the limit, whatever its head and tail', async (t) => {
+  const { result } = await save(tempDir(t), log, { previewHeadChars: 49_000 });
+  assert.ok(result.output.length <= 50_000 && result.output.length > 49_000);
+});
+
 for (const chars of [60_000, 3_000_000]) {
   test(`${chars} characters are saved once, and again if the file was harmed`, async (t) => {
     const dir = path.join(tempDir(t), 'out');

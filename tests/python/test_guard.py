@@ -198,6 +198,26 @@ def test_a_listener_may_fail_or_use_the_guard(caplog):
     assert caplog.records[0].exc_info[0] is TypeError
 
 
+def test_a_listener_may_be_async():
+    events = []
+
+    async def listen(event):
+        events.append(event.type)
+
+    async def main():
+        await TurnGuard(on_event=listen).arun_step([call(1), call(1)], str)
+        await asyncio.sleep(0)
+
+    TurnGuard(on_event=listen).run_step([call(1), call(1)], str)
+    asyncio.run(main())
+    assert events == ["reuse", "reuse"]
+
+
+def test_a_tool_may_return_a_dict_that_answers_to_any_attribute():
+    output = type("DotDict", (dict,), {"__getattr__": dict.get})(rows=1)
+    assert outputs(TurnGuard().run_step([call(1)], lambda _: output)) == [output]
+
+
 REQUEST = {"tool_name": "t", "tool_call_id": "c", "result": "x"}
 
 
@@ -215,6 +235,7 @@ REQUEST = {"tool_name": "t", "tool_call_id": "c", "result": "x"}
         (lambda: TurnGuard().run_step([None], str), "call must be a dict"),
         (lambda: TurnGuard().run_step([{"id": "c"}], str), "call.name must be a string"),
         (lambda: TurnGuard().run_step([{**call(1), "dedupe": 0}], str), "call.dedupe must be"),
+        (lambda: TurnGuard().run_step([{"name": "t", "input": 1}], str), 'call.args .* "input"'),
         (lambda: TurnGuard().finalize_tool_result(1, "x"), "id must be a string"),
         (lambda: finalize_tool_result(**{**REQUEST, "tool_name": 1}), "tool_name must be a string"),
         (lambda: finalize_tool_result(**{**REQUEST, "result": {}}), "result must be"),

@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
+from mcp.types import ImageContent, TextContent
 from turnguard import (
     SAVED_OUTPUT_TOOL,
     TurnGuard,
@@ -104,6 +105,25 @@ def test_text_in_many_slices_is_saved_whole(lead, emoji, tmp_path):
 def test_what_the_model_gets_is_well_formed(length, tmp_path):
     done = save(tmp_path, "\ud83d" * length, tool_name="\udc00", repeat_count=3)
     assert done.result["output"].encode().endswith("\ufffd".encode())
+
+
+def test_bytes_are_saved_as_the_text_that_they_hold(tmp_path):
+    done = save(tmp_path, {"output": LOG.encode() + b"\xff"})
+    assert contents(done) == LOG + "\\xff"
+
+
+def test_mcp_content_objects_are_parts(tmp_path):
+    image = ImageContent(type="image", data="A" * 60_000, mimeType="image/png")
+    done = save(tmp_path, {"output": [image, TextContent(type="text", text=LOG)]}, repeat_count=3)
+    shown_image, preview = done.result["output"]
+    assert (shown_image, contents(done)) == (image, LOG)
+    assert re.match("<system-reminder>.*Tool output exceeded", preview.text, re.S)
+
+
+@unix
+def test_a_folder_may_be_under_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert Path(save("~/out", LOG).saved.path).parent == tmp_path / "out"
 
 
 def test_ten_parallel_results_fit_the_step_the_largest_saved_first(tmp_path):

@@ -72,7 +72,7 @@ export class HostRepeats {
 
   /** Registers a call. Returns what stands in for its result if it is not to be run. */
   check(id: string, name: string, args: unknown): Placeholder | null {
-    const action = this.#turn.check({ id: String(id), name: String(name) }, args, false);
+    const action = this.#turn.check({ id: String(id), name: String(name) }, args, true);
     const index = this.#step.length;
     const refused = action === REFUSE;
     const original = (action >= 0 && this.#step[action]) || {

@@ -3,17 +3,13 @@
 use crate::offload::Cut;
 use crate::settings::Settings;
 
-/// About what a preview's header lines take.
-const HEADER_CHARS: usize = 900;
-/// A preview can be no shorter than this, so shorter text is never worth cutting.
-const SHORTEST_PREVIEW_CHARS: usize = 700;
-
 /// A result's text, and how many calls of the step get it.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Size {
     pub(super) chars: usize,
     pub(super) copies: usize,
     pub(super) is_digested: bool,
+    pub(super) from_read_tool: bool,
 }
 
 impl Size {
@@ -45,7 +41,10 @@ impl Settings {
         if whole <= self.max_step_chars.min(self.max_chars()) {
             return Vec::new();
         }
-        let may_cut = |size: &Size| size.copies > 0 && !self.is_preview(*size);
+        let may_cut = |size: &Size| {
+            let shortest = self.offload.header_chars(size.from_read_tool).min(self.max_chars());
+            size.copies > 0 && size.chars > shortest && !self.is_preview(*size)
+        };
         let mut largest_first: Vec<_> =
             sizes.iter().enumerate().filter(|it| may_cut(it.1)).collect();
         largest_first.sort_by_key(|(_, size)| std::cmp::Reverse(size.chars));
@@ -57,8 +56,7 @@ impl Settings {
         };
         for (index, size) in largest_first {
             let room = room(whole, previews);
-            let fits =
-                room >= self.preview_chars() || size.chars <= room.max(SHORTEST_PREVIEW_CHARS);
+            let fits = room >= self.preview_chars() || size.chars <= room;
             if fits && size.chars <= self.max_chars() {
                 break;
             }
@@ -72,9 +70,12 @@ impl Settings {
 
     fn cut(&self, chars: usize, room: usize) -> Cut {
         let passes_alone = chars <= self.max_chars();
+        // A limit with little room beside the header is not meant for the preview.
+        let limit_holds = self.max_chars() / 2 >= self.offload.header_chars(false);
+        let has_bound = passes_alone || room < self.max_chars() || limit_holds;
         Cut {
             chars,
-            room: (passes_alone || room < self.max_chars()).then_some(room.min(chars)),
+            room: has_bound.then_some(room.min(chars).min(self.max_chars())),
             step_limit: passes_alone.then_some(self.max_step_chars),
         }
     }
@@ -86,6 +87,6 @@ impl Settings {
 
     fn preview_chars(&self) -> usize {
         let rules = &self.offload;
-        rules.head_chars.saturating_add(rules.tail_chars).saturating_add(HEADER_CHARS)
+        rules.head_chars.saturating_add(rules.tail_chars).saturating_add(rules.header_chars(true))
     }
 }

@@ -96,7 +96,12 @@ fn is_media(part: &Map<String, Value>) -> bool {
     let kind = part.get("type").and_then(Value::as_str).unwrap_or_default();
     let fields = || part.keys().map(String::as_str);
     let is_link = part.contains_key("url") && fields().all(|field| LINK_FIELDS.contains(&field));
+    // A row's `source` or `file` is a name; a part's is an object.
+    let is_payload = |(field, value): (&String, &Value)| {
+        PAYLOADS.contains(&field.as_str())
+            && !(value.is_string() && matches!(&**field, "source" | "file" | "resource"))
+    };
     kind == "resource_link"
         || kind.split(['_', '-']).any(|word| MEDIA_WORDS.contains(&word))
-            && (is_link || fields().any(|field| PAYLOADS.contains(&field)))
+            && (is_link || part.iter().any(is_payload))
 }

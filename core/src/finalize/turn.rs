@@ -108,9 +108,9 @@ impl Turn {
         if !self.is_open && !self.settings.repeats.as_agent_core {
             return Err(wrong_order("a call was checked outside a step: begin one first".into()));
         }
-        let action = self.repeats.check(&self.settings.repeats, head, write_args);
-        self.sizes.push(Size::default());
-        Ok(action)
+        let from_read_tool = head.name == self.settings.offload.read_tool.name;
+        self.sizes.push(Size { from_read_tool, ..Size::default() });
+        Ok(self.repeats.check(&self.settings.repeats, head, write_args))
     }
 
     /// Whether call `index` is the one that the previous step ended with.
@@ -173,7 +173,8 @@ impl Turn {
 
     /// The plans for a step whose calls are all judged. It gets one reminder, the gravest.
     #[must_use]
-    pub fn plan_step(&self) -> Vec<Plan> {
+    pub fn plan_step(&mut self) -> Vec<Plan> {
+        self.repeats.reconsider_step();
         let calls = self.repeats.calls().iter().enumerate();
         let gravest = calls.clone().rev().max_by_key(|(_, call)| call.verdict.severity());
         let plan = |(index, _)| self.plan(index, gravest.is_some_and(|(it, _)| it == index));

@@ -20,6 +20,8 @@ impl Folder {
     pub(crate) fn new(path: Option<PathBuf>) -> Self {
         let is_default = path.is_none();
         let path = path.unwrap_or_else(|| std::env::temp_dir().join(platform::default_name()));
+        let in_home = || Some(std::env::home_dir()?.join(path.strip_prefix("~").ok()?));
+        let path = path.starts_with("~").then(in_home).flatten().unwrap_or(path);
         Self { path: resolved(&std::path::absolute(&path).unwrap_or(path)), is_default }
     }
 

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::OffloadRules;
 use super::excerpt::Excerpt;
-use crate::fields::whole;
+use crate::fields::{Naming, whole_or_digits};
 use crate::options::ReadTool;
 use crate::text::{char_count, inert, label, line_breaks};
 
@@ -52,7 +52,7 @@ struct Page {
 
 impl Hint<'_> {
     pub(super) fn after_preview(&self, excerpt: &Excerpt, head: &str) -> String {
-        let room = page_chars(self.rules.max_chars, self.path);
+        let room = page_chars(self.rules.max_page_chars, self.path);
         let read = line_breaks(head);
         let onward = Page::of(lines(&excerpt.start).skip(read), room);
         let ending = Page::of(lines_backward(&excerpt.end), room);
@@ -76,27 +76,54 @@ impl Hint<'_> {
     }
 
     pub(super) fn after_reread(&self, head: &str) -> String {
-        let tool = &self.rules.read_tool;
-        let start = |arg: Option<&str>| usize::try_from(whole(self.read_args?.get(arg?)?)?).ok();
-        let lines = line_breaks(head);
-        let onward = if lines > 0 && head.ends_with('\n') {
-            let first = start(Some(&tool.offset_arg)).unwrap_or(1).max(1);
-            let page = lines.saturating_sub(lines / 5).min(MAX_PAGE_LINES);
-            Some(self.by_line(self.path, first.saturating_add(lines), page))
-        } else {
-            let first = start(tool.char_offset_arg.as_deref()).unwrap_or(0);
-            self.by_char(first.saturating_add(char_count(head)))
-        };
-        let counts_from_end =
-            |args: &Value| whole(&args[&tool.offset_arg]).is_some_and(|it| it < 0);
-        let knows_place = self.read_args.is_some_and(|args| !counts_from_end(args));
-        match onward {
-            Some(call) if knows_place => format!("To read on, call {call}."),
-            Some(call) => format!(
+        let from_start = || Self { read_args: None, ..*self }.call_after(head);
+        match (self.read_args.and_then(|_| self.call_after(head)), from_start()) {
+            (Some(call), _) => format!("To read on, call {call}."),
+            (None, Some(call)) => format!(
                 "Ask for a smaller part. If this is the file from its start, read on with {call}."
             ),
-            None => self.long_line_advice(char_count(head)).unwrap_or_default(),
+            (None, None) => self.long_line_advice(char_count(head)).unwrap_or_default(),
         }
+    }
+
+    /// The call that goes on after `head`, if it is known where in the file that ends.
+    fn call_after(&self, head: &str) -> Option<String> {
+        let tool = &self.rules.read_tool;
+        let after = |start: i64, count: usize| start.checked_add(count.try_into().ok()?);
+        let pattern = tool.pattern_arg.as_deref().and_then(|name| Some((name, self.arg(name)?)));
+        let first_line = self.number_arg(&tool.offset_arg);
+        let first_char = tool.char_offset_arg.as_deref().and_then(|name| self.number_arg(name));
+        let is_by_char =
+            pattern.is_none() && first_char.is_some_and(|it| it != 0 || first_line.is_none());
+        let whole_lines = head.rsplit_once('\n').map(|(lines, _)| lines).filter(|_| !is_by_char);
+        let Some(whole_lines) = whole_lines else {
+            // Inside a line that was reached by its number, the character offset is not known.
+            let start = first_char.or(first_line.is_none_or(|line| line == 1).then_some(0));
+            let prefix = if is_by_char || self.read_args.is_none() { 0 } else { LINE_PREFIX_CHARS };
+            return self.by_char(after(start?, char_count(head).saturating_sub(prefix))?);
+        };
+        let lines = line_breaks(head);
+        // A paging tool's own line numbers also hold for a search, and for an offset from the end.
+        let numbered = || whole_lines.rsplit('\n').next()?.split_once('\t')?.0.trim().parse().ok();
+        let next = match self.read_args.and_then(|_| numbered()) {
+            Some(last) => after(last, 1)?,
+            None => after(first_line.filter(|&line| line != 0).unwrap_or(1), lines)?,
+        };
+        let page = lines.saturating_sub(lines / 5).min(MAX_PAGE_LINES);
+        let mut args = vec![(&*tool.offset_arg, next.into()), (&*tool.limit_arg, page.into())];
+        args.extend(pattern.map(|(name, pattern)| (name, pattern.clone())));
+        Some(call(tool, self.path, &args))
+    }
+
+    /// An argument of the call to the paging tool, read as leniently as our own tool reads it.
+    fn arg(&self, name: &str) -> Option<&Value> {
+        let mut args = self.read_args?.as_object()?.iter();
+        let (_, value) = args.find(|(key, _)| *key == name || Naming::Snake.spell(key) == name)?;
+        Some(value).filter(|value| !value.is_null() && *value != "")
+    }
+
+    fn number_arg(&self, name: &str) -> Option<i64> {
+        whole_or_digits(self.arg(name)?)
     }
 
     fn by_line(&self, path: &str, first: impl Into<Value>, lines: usize) -> String {
@@ -104,7 +131,7 @@ impl Hint<'_> {
         call(tool, path, &[(&tool.offset_arg, first.into()), (&tool.limit_arg, lines.into())])
     }
 
-    fn by_char(&self, offset: usize) -> Option<String> {
+    fn by_char(&self, offset: impl Into<Value>) -> Option<String> {
         let tool = &self.rules.read_tool;
         Some(call(tool, self.path, &[(tool.char_offset_arg.as_deref()?, offset.into())]))
     }
@@ -140,8 +167,7 @@ impl Hint<'_> {
                  {offset} and with {limit} at most {lines}; {offset} {from_end} reads its end."
             ));
         };
-        let first =
-            args.get(&tool.offset_arg).and_then(whole).filter(|&line| line != 0).unwrap_or(1);
+        let first = self.number_arg(&tool.offset_arg).filter(|&line| line != 0).unwrap_or(1);
         let next = match first.saturating_add(read.try_into().ok()?) {
             next if first < 0 => next.min(-1),
             next => next,

@@ -29,6 +29,8 @@ const MAX_STORE_PATH_BYTES: usize = 4_096;
 #[derive(Clone, Debug)]
 pub(crate) struct OffloadRules {
     pub(crate) max_chars: usize,
+    /// The most that a page may take: less than `max_chars` under a small budget for the step.
+    pub(crate) max_page_chars: usize,
     pub(crate) head_chars: usize,
     pub(crate) tail_chars: usize,
     pub(crate) read_tool: ReadTool,
@@ -42,7 +44,7 @@ pub(crate) struct OffloadRules {
 pub struct Cut {
     /// The length of the text.
     pub(crate) chars: usize,
-    /// What its step's budget leaves for it, if that is less than any result may have.
+    /// The most that its replacement may take.
     pub(crate) room: Option<usize>,
     /// That budget, if the text would pass on its own.
     pub(crate) step_limit: Option<usize>,

@@ -11,7 +11,7 @@ use super::shared::Shared;
 const PREFIX: &str = "turnguard-";
 const SUFFIX: &str = ".txt";
 const HASH_DIGITS: usize = 40;
-const NAME_BYTES: usize = PREFIX.len() + HASH_DIGITS + SUFFIX.len();
+pub(super) const NAME_BYTES: usize = PREFIX.len() + HASH_DIGITS + SUFFIX.len();
 
 /// A file that is still being written has these around a random name.
 pub(super) const PARTIAL: (&str, &str) = (".turnguard-", ".partial");

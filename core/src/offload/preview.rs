@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::excerpt::Excerpt;
 use super::hint::Hint;
+use super::names::NAME_BYTES;
 use super::{Cut, OffloadRules, Origin};
 use crate::text::{char_count, inert, label, line_breaks};
 
@@ -14,6 +15,18 @@ const MIN_REREAD_CHARS: usize = 100;
 
 const NOT_SAVED: &str = "The full output could not be saved, so there is no file to read. \
     If you need what is left out, call the tool again and ask for a smaller part.";
+
+impl OffloadRules {
+    /// About how long a preview is before any of the text: what it costs to save a result.
+    pub(crate) fn header_chars(&self, from_read_tool: bool) -> usize {
+        const WORDS: usize = 420;
+        const ABOUT_THE_ORIGINAL: usize = 330;
+        let path = self.folder.path().as_os_str().len().saturating_add(NAME_BYTES);
+        let words = if from_read_tool { WORDS + ABOUT_THE_ORIGINAL } else { WORDS };
+        // The path stands on its own line, and in two calls.
+        path.saturating_mul(3).saturating_add(words)
+    }
+}
 
 pub(super) struct Preview<'a> {
     pub(super) rules: &'a OffloadRules,

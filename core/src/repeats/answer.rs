@@ -4,8 +4,8 @@ use std::fmt;
 
 use twox_hash::XxHash3_128;
 
+use super::failure::opens_as_failure;
 use super::noise::blank_noise;
-use super::wall::opens_as_failure;
 use crate::text::Text;
 
 /// Noise never spans lines, so text is blanked a line at a time. A longer line is taken in pieces.

@@ -2,12 +2,14 @@
 
 mod answer;
 mod consecutive;
+mod failure;
 mod json_args;
 mod key;
 mod ladder;
 mod noise;
 mod progress;
 mod reuse;
+mod run;
 mod seen;
 mod snapshot;
 mod wall;
@@ -94,6 +96,8 @@ pub(crate) struct Repeats {
     reuse: Reuse,
     /// An earlier call of this step is outside the loop, and may change what a repeat returns.
     step_may_progress: bool,
+    /// The turn is stopped whatever the open step's verdicts come to.
+    stop_is_final: bool,
     writer: KeyWriter,
 }
 
@@ -111,7 +115,7 @@ impl Repeats {
     }
 
     pub(crate) const fn stop(&mut self) {
-        self.memory.stopped = true;
+        (self.memory.stopped, self.stop_is_final) = (true, true);
     }
 
     pub(crate) fn calls(&self) -> &[Checked] {
@@ -127,6 +131,7 @@ impl Repeats {
         self.calls.clear();
         self.reuse.begin_step();
         self.step_may_progress = false;
+        self.stop_is_final = self.memory.stopped;
         self.memory.progress.begin_step();
     }
 
@@ -225,6 +230,19 @@ impl Repeats {
         if let Some(call) = self.calls.get_mut(index) {
             call.verdict = verdict;
         }
+    }
+
+    /// With the whole step judged, takes back the verdicts on repeats that came before its news.
+    pub(crate) fn reconsider_step(&mut self) {
+        if !self.memory.progress.step_had_news() {
+            return;
+        }
+        for call in &mut self.calls {
+            if call.verdict.pattern != Pattern::ChangingAnswers {
+                call.verdict = Verdict::NONE;
+            }
+        }
+        self.memory.stopped = self.stop_is_final || self.calls.iter().any(|call| call.verdict.stop);
     }
 }
 

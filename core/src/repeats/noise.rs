@@ -1,5 +1,6 @@
 //! Blanks what differs between two runs of one command without being news: timestamps, durations,
-//! process and request ids, addresses, and a shell's line counter. Any other number stays.
+//! process and request ids, addresses, colour codes, and a shell's line counter. Any other number
+//! stays.
 //!
 //! All of these hold a digit, so the scan jumps from digit to digit. Each matcher takes the text
 //! from the start of that word, and returns what follows the noise.
@@ -14,18 +15,24 @@ const LABELS: &[&[u8]] = &[
     b"elapsedms", b"durationms", b"latencyms", b"timems",
 ];
 
+/// An answer with more unlabelled UUIDs than this is a list of them.
+const MAX_UUIDS: usize = 3;
+
 /// Appends `text` to `out`, with `#` for each piece of noise.
 pub(super) fn blank_noise(text: &[u8], out: &mut Vec<u8>) {
-    let (mut copied, mut rest) = (0, text);
+    let (mut copied, mut rest, mut uuids) = (0, text, 0..MAX_UUIDS);
     let offset = |rest: &[u8]| text.len().saturating_sub(rest.len());
     while let Some(skipped) = first_digit(rest) {
         let (gap, digits) = rest.split_at(skipped);
         let start = offset(digits).saturating_sub(run_back(gap, u8::is_ascii_alphanumeric));
+        let start = start.saturating_add(starts_with_escape(text, start).into());
         let (before, word) = text.split_at(start);
-        let noise = match by_shape(before, word) {
-            Some(after) => Some((start, after)),
-            None => by_label(before, word),
-        };
+        let is_uuid = || uuid(word).filter(|_| uuids.next().is_some());
+        let noise =
+            match colour_code(before, word).or_else(|| by_shape(before, word)).or_else(is_uuid) {
+                Some(after) => Some((start, after)),
+                None => by_label(before, word),
+            };
         rest = match noise {
             Some((start, after)) => {
                 out.extend_from_slice(text.get(copied..start).unwrap_or_default());
@@ -50,17 +57,35 @@ fn first_digit(text: &[u8]) -> Option<usize> {
 fn by_shape<'a>(before: &[u8], word: &'a [u8]) -> Rest<'a> {
     let after_digits = skip(word, u8::is_ascii_digit);
     let digits = word.len().saturating_sub(after_digits.len());
-    let found = match (digits, after_digits.first()) {
-        (0, _) | (..10, Some(b',' | b')' | b']' | b';' | b'\n' | b'"')) => None,
+    match (digits, after_digits.first()) {
+        (0, _) | (..10, Some(b',' | b')' | b';' | b'\n' | b'"')) => None,
         (4, Some(b'-' | b'/')) => date_and_time(word),
         (_, Some(b':')) if is_shell_counter(before) => Some(after_digits),
-        (1 | 2, Some(b':')) => time_of_day(after_digits, !before.ends_with(b":")),
+        (1 | 2, Some(b':')) => time_of_day(after_digits, matches!(before, [.., b'[' | b'<'])),
+        // `sshd[4012]:`
+        (3..10, Some(b']')) => {
+            Some(after_digits).filter(|it| it.starts_with(b"]: ") && before.ends_with(b"["))
+        }
         (1, Some(b'x')) => memory_address(word),
         (10 | 13, _) => unix_time(word, after_digits),
         (_, Some(b'.')) => ip_address(word).or_else(|| duration(word)),
         _ => duration(word),
+    }
+}
+
+/// In JSON text, `\n2031` is a line break and a year.
+fn starts_with_escape(text: &[u8], word: usize) -> bool {
+    matches!(text.get(word.wrapping_sub(1)..), Some([b'\\', b'n' | b'r' | b't', ..]))
+}
+
+/// An ANSI code would otherwise join the word after it, as in `31merror`.
+fn colour_code<'a>(before: &[u8], word: &'a [u8]) -> Rest<'a> {
+    let code = match before {
+        [.., 0x1B, b'['] => word,
+        [.., b'\\'] => word.strip_prefix(b"u001b[")?,
+        _ => return None,
     };
-    found.or_else(|| uuid(word))
+    skip(code, |byte| byte.is_ascii_digit() || *byte == b';').strip_prefix(b"m")
 }
 
 /// Also returns where the value starts, since an id may have words before its first digit.
@@ -69,10 +94,11 @@ fn by_label<'a>(before: &[u8], word: &'a [u8]) -> Option<(usize, &'a [u8])> {
     // Bounds keep the scan linear on text that is one long id.
     let near = before.split_at(before.len().saturating_sub(64)).1;
     let (near, id_start) = near.split_at(near.len().saturating_sub(run_back(near, in_id)));
-    let gap =
-        run_back(near, |byte| matches!(byte, b' ' | b':' | b'=' | b'"' | b'\'' | b'#' | b'['));
+    let gap = run_back(near, |byte| {
+        matches!(byte, b' ' | b':' | b'=' | b'"' | b'\'' | b'#' | b'[' | b'\\')
+    });
     let is_noise = id_start.starts_with(b"req_")
-        || (1..=4).contains(&gap)
+        || (1..=6).contains(&gap)
             && ends_with_label(near.split_at(near.len().saturating_sub(gap)).0);
     let start = before.len().saturating_sub(id_start.len());
     is_noise.then(|| (start, fraction(skip(word, in_id))))
@@ -90,7 +116,7 @@ fn ends_with_label(text: &[u8]) -> bool {
             .iter()
             .rev()
             .all(|wanted| letters.next().is_some_and(|b| b.eq_ignore_ascii_case(wanted)))
-            && !text.next().is_some_and(u8::is_ascii_alphabetic)
+            && (!text.next().is_some_and(u8::is_ascii_alphabetic) || text.next() == Some(&b'\\'))
     })
 }
 
@@ -99,21 +125,21 @@ fn is_shell_counter(before: &[u8]) -> bool {
     before.strip_suffix(b"line ").unwrap_or(before).ends_with(b"sh: ")
 }
 
-/// A date with no time is data, and stays.
+/// A date with no time to the second is data, and stays.
 fn date_and_time(word: &[u8]) -> Rest<'_> {
     let [b'T' | b' ', time @ ..] = shape(word, b"9999-99-99").or(shape(word, b"9999/99/99"))?
     else {
         return None;
     };
-    time_of_day(shape(time, b"99")?, true)
+    time_of_day(shape(time, b"99")?, false)
 }
 
-/// `12:34` after a colon is a line and a column, so there the seconds are needed.
-fn time_of_day(after_hours: &[u8], seconds_optional: bool) -> Rest<'_> {
+/// A bare `12:34` is a place in a file or an appointment, unless it is in a log's brackets.
+fn time_of_day(after_hours: &[u8], in_brackets: bool) -> Rest<'_> {
     let after_minutes = shape(after_hours, b":99")?;
     let rest = match shape(after_minutes, b":99") {
         Some(rest) => shape(rest, b",999").unwrap_or(fraction(rest)),
-        None if seconds_optional => after_minutes,
+        None if in_brackets => after_minutes,
         None => return None,
     };
     word_end(rest.strip_prefix(b"Z").unwrap_or(rest))

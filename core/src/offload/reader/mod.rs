@@ -52,7 +52,7 @@ fn answer(settings: &Settings, args: &Value) -> Result<String, String> {
         )
     })?;
     let path = folder.path().join(&name).to_string_lossy().into_owned();
-    let room = page_chars(settings.max_chars(), &path);
+    let room = page_chars(settings.offload.max_page_chars, &path);
     let page = folder.open(&name).and_then(|file| read(Cursor::new(file), &request, room));
     let Page { text, next } = page.map_err(|error| match error.kind() {
         io::ErrorKind::NotFound => format!(

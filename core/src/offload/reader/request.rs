@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::tool::{CHAR_OFFSET, LINE_OFFSET, N_LINES, PATH, PATTERN};
-use crate::fields::{Naming, quoted, whole};
+use crate::fields::{Naming, quoted, whole_or_digits};
 use crate::text::label;
 
 /// A pattern is repeated in the line under a page, which has to fit.
@@ -76,6 +76,6 @@ fn text(name: &str, value: &Value) -> Result<String, String> {
 }
 
 fn number(name: &str, value: &Value) -> Result<i64, String> {
-    let number = whole(value).or_else(|| value.as_str()?.trim().parse().ok());
-    number.ok_or_else(|| format!("{name} must be a whole number, but is {}.", quoted(value)))
+    whole_or_digits(value)
+        .ok_or_else(|| format!("{name} must be a whole number, but is {}.", quoted(value)))
 }

@@ -14,10 +14,14 @@ const SHOWN_CHARS: usize = 500;
 /// A long line is searched in pieces, which overlap so that a match across a seam is found.
 const PIECE_CHARS: usize = 1 << 16;
 const OVERLAP_CHARS: usize = 4_096;
-const MAX_REGEX_BYTES: usize = 1 << 20;
+const MAX_REGEX_BYTES: usize = 1 << 24;
+
+const ONLY_AS_TEXT: &str = "The pattern was searched as plain text: as a regular expression it is \
+    invalid, too large, or uses look-around or back-references.";
 
 struct Matches<'a> {
     regex: Regex,
+    only_as_text: bool,
     pattern: &'a str,
     limit: Option<usize>,
     shown_chars: usize,
@@ -31,19 +35,23 @@ pub(super) fn matches(
     limit: Option<usize>,
     room: usize,
 ) -> io::Result<Page> {
-    let room = room.saturating_sub(inert(&serde_json::Value::from(pattern).to_string()).len());
+    let (regex, only_as_text) = compile(pattern)?;
+    let room = room
+        .saturating_sub(inert(&serde_json::Value::from(pattern).to_string()).len())
+        .saturating_sub(if only_as_text { ONLY_AS_TEXT.len() } else { 0 });
     let shown_chars = SHOWN_CHARS.min(room / 2).max(2);
     let mut matches =
-        Matches { regex: compile(pattern)?, pattern, limit, shown_chars, room, found: Vec::new() };
+        Matches { regex, only_as_text, pattern, limit, shown_chars, room, found: Vec::new() };
     let (mut piece, mut searched) = (Vec::new(), 0);
     while !cursor.is_at_end()? {
         let line = cursor.line();
         cursor.read(PIECE_CHARS, true, &mut piece)?;
         let goes_on = cursor.line() == line && !cursor.is_at_end()?;
         let text = String::from_utf8_lossy(&piece);
-        let held_back = if goes_on { last_chars(&text, OVERLAP_CHARS).len() } else { 0 };
+        let text = if line == 1 { text.trim_start_matches('\u{feff}') } else { &text };
+        let held_back = if goes_on { last_chars(text, OVERLAP_CHARS).len() } else { 0 };
         let until = text.len().saturating_sub(held_back);
-        if let Some(resume_at) = matches.search(&text, searched..until, line, cursor.chars) {
+        if let Some(resume_at) = matches.search(text, searched..until, line, cursor.chars) {
             return Ok(matches.page(Some(resume_at)));
         }
         if goes_on {
@@ -60,14 +68,20 @@ pub(super) fn matches(
     Ok(matches.page(None))
 }
 
-/// Models often mean `items[0]` or `main(` literally, so the text itself matches too.
-fn compile(pattern: &str) -> io::Result<Regex> {
+/// Models often mean `items[0]` or `main(` literally, so the text itself matches too. The flag says
+/// whether that is all that can.
+fn compile(pattern: &str) -> io::Result<(Regex, bool)> {
     let build = |source: &str| RegexBuilder::new(source).size_limit(MAX_REGEX_BYTES).build();
     let literal = regex::escape(pattern);
-    build(pattern)
-        .and_then(|_| build(&format!("{literal}|(?:{pattern})")))
-        .or_else(|_| build(&literal))
-        .map_err(io::Error::other)
+    // `.*` at either end finds the same lines, but would hide where in a long one the match is.
+    let core = pattern.strip_prefix(".*").unwrap_or(pattern);
+    let core = core.strip_suffix(".*").filter(|it| !it.ends_with('\\')).unwrap_or(core);
+    let as_regex =
+        |source: &str| build(source).and_then(|_| build(&format!("{literal}|(?:{source})")));
+    match as_regex(core).or_else(|_| as_regex(pattern)) {
+        Ok(regex) => Ok((regex, false)),
+        Err(_) => Ok((build(&literal).map_err(io::Error::other)?, true)),
+    }
 }
 
 impl Matches<'_> {
@@ -93,12 +107,17 @@ impl Matches<'_> {
             let before = last_chars(before, self.shown_chars / 4);
             let rest = first_chars(rest, self.shown_chars.saturating_sub(self.shown_chars / 4));
             let offset = offset_of(found.start().saturating_sub(before.len()));
-            if !self.add(format!("{line}\t[{CHAR_OFFSET} {offset}] {before}{rest}")) {
+            let passed = first_chars(rest, self.shown_chars / 2);
+            let shown = if found.len() <= rest.len() {
+                rest.to_owned()
+            } else {
+                format!("{passed} [...] {}", last_chars(found.as_str(), self.shown_chars / 4))
+            };
+            if !self.add(format!("{line}\t[{CHAR_OFFSET} {offset}] {before}{shown}")) {
                 return Some(offset_of(found.start()));
             }
             // A match that the cut may have split is shown again, whole, in the next excerpt.
-            let passed = first_chars(rest, self.shown_chars / 2).len().max(1);
-            from = found.start().saturating_add(passed);
+            from = found.start().saturating_add(passed.len().max(found.len()).max(1));
         }
         None
     }
@@ -125,6 +144,9 @@ impl Matches<'_> {
         } else {
             self.found.join("\n")
         };
-        Page { text, next }
+        Page {
+            text: if self.only_as_text { format!("{ONLY_AS_TEXT}\n{text}") } else { text },
+            next,
+        }
     }
 }

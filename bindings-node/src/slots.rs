@@ -1,5 +1,5 @@
 //! Turns are known to JavaScript by a number. Passing an `External` instead would cost 130 ns a
-//! call in napi's checks, and a tool call takes four calls.
+//! call in napi's checks.
 
 use std::cell::RefCell;
 

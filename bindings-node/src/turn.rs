@@ -16,6 +16,11 @@ use crate::utf8::with_utf8;
 // As in `ts/native.ts`.
 const RUN: i32 = -1;
 const REFUSE: i32 = -2;
+const RUN_UNPLANNED: i32 = -3;
+
+const END_STEP: u32 = 1;
+const BEGIN_STEP: u32 = 2;
+
 const RAN: u32 = 1;
 const IS_ERROR: u32 = 2;
 const IS_NOT_ERROR: u32 = 4;
@@ -48,33 +53,44 @@ pub fn stopped(slot: u32) -> Result<bool> {
     with_turn(slot, |turn| Ok(turn.stopped()))
 }
 
+/// Ends the step, begins one, or does both in that order.
 #[napi(catch_unwind)]
-pub fn begin_step(slot: u32) -> Result<()> {
+pub fn move_on(slot: u32, moves: u32) -> Result<()> {
     with_turn(slot, |turn| {
-        turn.begin_step();
+        make_moves(turn, moves);
         Ok(())
     })
 }
 
-#[napi(catch_unwind)]
-pub fn end_step(slot: u32) -> Result<()> {
-    with_turn(slot, |turn| {
+fn make_moves(turn: &mut Turn, moves: u32) {
+    if moves & END_STEP != 0 {
         turn.end_step();
-        Ok(())
-    })
+    }
+    if moves & BEGIN_STEP != 0 {
+        turn.begin_step();
+    }
 }
 
-/// Returns `RUN`, `REFUSE`, or the index of the call to reuse.
+/// Makes the `moves` first. Returns one of the actions above, or the index of the call to reuse.
 #[napi(catch_unwind)]
-pub fn check(slot: u32, tape: &[u16], length: u32, long: Option<Vec<Utf16String>>) -> Result<i32> {
+pub fn check(
+    slot: u32,
+    moves: u32,
+    tape: &[u16],
+    length: u32,
+    long: Option<Vec<Utf16String>>,
+) -> Result<i32> {
     let mut tape = Tape::new(tape, length, long.as_deref());
     let head =
         CallHead { id: tape.text(), name: tape.text(), polling: tape.flag(), dedupe: tape.flag() };
-    let action = with_turn(slot, |turn| turn.check(head, |to| tape.replay(to)).map_err(thrown))?;
-    Ok(match action {
-        Action::Run => RUN,
-        Action::Refuse => REFUSE,
-        Action::Reuse(original) => original.try_into().unwrap_or(RUN),
+    with_turn(slot, |turn| {
+        make_moves(turn, moves);
+        Ok(match turn.check(head, |writer| tape.replay(writer)).map_err(thrown)? {
+            Action::Run if turn.last_call_needs_no_plan() => RUN_UNPLANNED,
+            Action::Run => RUN,
+            Action::Refuse => REFUSE,
+            Action::Reuse(original) => original.try_into().unwrap_or(RUN),
+        })
     })
 }
 

@@ -45,6 +45,12 @@ export interface SavedOutputTool {
 /** What `check` returns when it is not the index of a call to reuse. */
 export const RUN = -1;
 export const REFUSE = -2;
+/** Run it, and don't ask for a plan if its result is short and its step still open. */
+export const RUN_UNPLANNED = -3;
+
+/** The moves of `moveOn` and `check`. */
+export const END_STEP = 1;
+export const BEGIN_STEP = 2;
 
 /** The flags of `judge`. */
 export const RAN = 1;
@@ -68,9 +74,8 @@ export const native = addon as {
   slotOf(turn: Handle<'turn'>): number;
   snapshot(slot: number): string;
   stopped(slot: number): boolean;
-  beginStep(slot: number): void;
-  endStep(slot: number): void;
-  check(slot: number, tape: Uint16Array, length: number, long: string[] | undefined): number;
+  moveOn(slot: number, moves: number): void;
+  check(slot: number, moves: number, tape: Uint16Array, length: number, long: string[] | undefined): number;
   followsItself(slot: number, index: number): boolean;
   claim(slot: number, id: string, hasResult: boolean): number;
   judge(

@@ -155,7 +155,7 @@ function borrow(): Tape {
   return tape;
 }
 
-function giveBack(tape: Tape): void {
+export function giveBack(tape: Tape): void {
   tape.reset();
   if (tape.units.length === KEPT_UNITS) idle = tape;
 }
@@ -167,8 +167,8 @@ export interface CallHead {
   readonly dedupe?: boolean | undefined;
 }
 
-/** Adds a call to the turn's step. Outside agent-core, string arguments are raw JSON. */
-export function checkCall(slot: number, head: CallHead, args: unknown, forAgentCore: boolean): number {
+/** Outside agent-core, string arguments are raw JSON. The caller gives the tape back. */
+export function callTape(head: CallHead, args: unknown, forAgentCore: boolean): Tape {
   const tape = borrow();
   tape.string(head.id);
   tape.string(head.name);
@@ -181,9 +181,7 @@ export function checkCall(slot: number, head: CallHead, args: unknown, forAgentC
   } else {
     tape.tryValue(args);
   }
-  const action = native.check(slot, tape.units, tape.length, tape.long);
-  giveBack(tape);
-  return action;
+  return tape;
 }
 
 export function hashMedia(parts: unknown[]): string {

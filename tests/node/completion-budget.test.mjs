@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
+import v2 from 'turnguard/agent-core-v2';
 import {
   applyCompletionBudget,
   computeCompletionBudgetCap,
   resolveCompletionBudget,
 } from 'turnguard/completion-budget';
-import v2 from '../../bindings-node/dist/completion-budget-v2.js';
 
 const NEWER = 'KIMI_MODEL_MAX_COMPLETION_TOKENS';
 const OLDER = 'KIMI_MODEL_MAX_TOKENS';

@@ -2,7 +2,7 @@
 // finalized in any order, and a duplicate waits for its original.
 
 import { type Config, configure, emit } from '../config.js';
-import { constants, type Plan, REFUSE, RUN } from '../native.js';
+import { constants, type Plan, REFUSE, RUN, RUN_UNPLANNED } from '../native.js';
 import { surround } from '../output.js';
 import { Returned } from '../returned.js';
 import { Turn } from '../turn.js';
@@ -17,7 +17,7 @@ const ACTIONS = ['none', 'r1', 'r2', 'r3'] as const;
 /** A call of the open step that is no duplicate. */
 interface Original {
   readonly index: number;
-  readonly refused: boolean;
+  readonly action: number;
   readonly args: unknown;
   settled: boolean;
   result: HostResult | undefined;
@@ -36,14 +36,18 @@ export type Repeat = Omit<RepeatProperties, 'trace_id'>;
 
 export class HostRepeats {
   readonly #config: Config;
+  /** Text up to this length passes the budget step, with or without a note. */
+  readonly #passingChars: number;
   #turn: Turn;
   /** By index in the step. A duplicate has its original. */
   #step: Original[] = [];
   readonly #registered = new Map<string, Registered>();
+  #stepEnded = false;
   #withdrawNotes: (() => void)[] | undefined;
 
   constructor(options: TurnGuardOptions) {
     this.#config = Object.keys(options).length > 0 ? configure(options, true) : hostDefaults;
+    this.#passingChars = Math.min(this.#config.maxChars, hostDefaults.maxChars);
     this.#turn = new Turn(this.#config);
   }
 
@@ -59,10 +63,12 @@ export class HostRepeats {
     this.#withdrawNotes = undefined;
     if (this.#registered.size > 0) this.#registered.clear();
     this.#step = [];
+    this.#stepEnded = false;
     this.#turn.beginStep();
   }
 
   endStep(): void {
+    this.#stepEnded = true;
     this.#turn.endStep();
   }
 
@@ -74,10 +80,9 @@ export class HostRepeats {
   check(id: string, name: string, args: unknown): Placeholder | null {
     const action = this.#turn.check({ id: String(id), name: String(name) }, args, true);
     const index = this.#step.length;
-    const refused = action === REFUSE;
     const original = (action >= 0 && this.#step[action]) || {
       index,
-      refused,
+      action,
       args,
       settled: false,
       result: undefined,
@@ -87,8 +92,8 @@ export class HostRepeats {
     this.#step.push(original);
     const waits = action >= 0 || this.#registered.get(id)?.waits === true;
     this.#registered.set(id, { index, original, waits });
-    if (action === RUN) return null;
-    return refused ? { output: constants.refusedRepeatText, isError: true } : PLACEHOLDER;
+    if (action === RUN || action === RUN_UNPLANNED) return null;
+    return action === REFUSE ? { output: constants.refusedRepeatText, isError: true } : PLACEHOLDER;
   }
 
   /** How the call that was registered last repeats an earlier one, if it does. */
@@ -110,15 +115,22 @@ export class HostRepeats {
     this.#registered.delete(id);
     if (registered.waits) return this.#share(id, registered);
 
+    const call = registered.original;
+    if (call.action === RUN_UNPLANNED && !this.#stepEnded && this.#isShort(result))
+      return settle(call, result);
+
     const step = this.#step;
     // The host counts a call whose tool returned nothing, and leaves the complaint to its loop.
     const returned = new Returned(result ?? PLACEHOLDER, true);
     const digesting = returned.prepare(this.#config);
-    const call = registered.original;
     if (!digesting) return this.#judge(id, name, call, result, returned, report);
     return digesting.then(() =>
       this.#step === step ? this.#judge(id, name, call, result, returned, report) : result,
     );
+  }
+
+  #isShort(result: HostResult | undefined): boolean {
+    return typeof result?.output === 'string' && result.output.length <= this.#passingChars;
   }
 
   #judge(
@@ -130,7 +142,7 @@ export class HostRepeats {
     report: (it: Repeat) => void,
   ): HostResult {
     const config = this.#config;
-    const planned = this.#turn.planCall(call.index, call.refused ? undefined : returned);
+    const planned = this.#turn.planCall(call.index, call.action === REFUSE ? undefined : returned);
     const ownText = returned.output.text;
     if (!planned && ownText.length <= hostDefaults.maxChars) return settle(call, given);
 
@@ -143,7 +155,7 @@ export class HostRepeats {
       result = { ...result, output };
     }
     if (plan.stopTurn) result = { ...result, stopTurn: true };
-    if (plan.cut || text.length > Math.min(config.maxChars, hostDefaults.maxChars)) {
+    if (plan.cut || text.length > this.#passingChars) {
       call.note = { result, text, ownText, args: call.args, plan, config };
       this.#leaveNote(id, call.note);
     }

@@ -113,6 +113,17 @@ impl Turn {
         Ok(self.repeats.check(&self.settings.repeats, head, write_args))
     }
 
+    /// Whether the call that was checked last need not be judged, if it returns no more than
+    /// [`Settings::max_chars`] while its step is open. Only agent-core's defaults can know that.
+    #[must_use]
+    pub fn last_call_needs_no_plan(&self) -> bool {
+        let rules = &self.settings.repeats;
+        let is_no_repeat = |index| self.repeats.is_surely_no_repeat(rules, index);
+        rules.as_agent_core
+            && self.settings.max_step_chars == usize::MAX
+            && self.sizes.len().checked_sub(1).is_some_and(is_no_repeat)
+    }
+
     /// Whether call `index` is the one that the previous step ended with.
     #[must_use]
     pub fn follows_itself(&self, index: usize) -> bool {

@@ -127,6 +127,13 @@ impl Repeats {
         self.calls.get(index).is_some_and(|call| self.memory.streak.ends_with(call.key))
     }
 
+    /// Whether call `index` gets no verdict whatever it returns, as long as its step stays open.
+    pub(crate) fn is_surely_no_repeat(&self, rules: &RepeatRules, index: usize) -> bool {
+        let is_first =
+            |call: &Checked| call.is_keyed() && self.memory.streak.count_at(call.in_row) == 1;
+        rules.policy == Policy::Consecutive && self.calls.get(index).is_some_and(is_first)
+    }
+
     pub(crate) fn begin_step(&mut self) {
         self.calls.clear();
         self.reuse.begin_step();

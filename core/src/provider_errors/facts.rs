@@ -1,7 +1,8 @@
 //! Finds the quantities and the claims in a respelled message. Nothing is decided here.
 //!
 //! In a pattern, `#` captures a number, `~` is a space, and `_` is any punctuation and small words.
-//! Every gap is bounded, which keeps the search linear.
+//! Every gap is bounded, which keeps the search linear. There is no look-around, so "not followed
+//! by a word" is spelt with the letters that it cannot start with: `~[^OC]` is no OUTPUT or CAP.
 
 use std::sync::LazyLock;
 
@@ -56,21 +57,30 @@ phrases! {
     /// Limits on time or on the server's hardware, whatever words they borrow.
     CAPACITY = [
         r"\b(?: per~(?:min|minute|hour|day|second|month) | [tr]p[mdh] | today | vram
-             | (?:of|available|enough|gpu|system)~memory | failed~to~load )\b | tokens/min",
+             | (?:of|available|enough|gpu|system)~memory | failed~to~load
+             | in[~-]flight | queued? | overloaded | busy )\b | tokens/min",
+    ];
+    /// The request was accepted, and its answer ran into the cap.
+    ANSWER_CUT = [
+        r"WINDOW [^.]{0,24} OVER~(?:while~generating|before~any~response)
+          | (?:response|OUTPUT)~(?:was~|is~)?(?:truncated|cut~off|incomplete)",
     ];
     /// Limits on an account.
     QUOTA = [
         r"\b(?: rate~?limit\w* | OVER~requests | quota | credits?
              | afford | billing | balance | throttl\w+ | (?:daily|weekly|monthly|usage|spend\w*)~(?:\w+~){0,2}limit
-             | free~(?:tier|plan) | please~wait | try~again~(?:in|later) | concurren\w+ )\b",
+             | free~(?:tier|plan) | please~wait | try~again~(?:in|later) | concurren\w+
+             | (?:for|on|per)~(?:this~|your~|the~)?(?:api~key|key|account|organi[sz]ation|project|plan|subscription) )\b",
     ];
     /// Limits on something other than tokens.
     OTHER_UNIT = [
         r"\b(?: bytes? | [kmg]i?b | pixels? | images? | pages | files? | audio | video | array | items | batch
              | string~(?:OVER|with) | payload | entity | memory | deadline | timed?~?out | dimensions? )\b
-          | OVER~PROMPT | PROMPT~?(?:\[\d|\.\d) | \d~PROMPT~(?:[^t]|t[^o]|$)",
+          | (?:\d|OVER|number~of)~(?:tools|functions)\b | OVER~PROMPT | PROMPT~?(?:\[\d|\.\d) | \d~PROMPT~(?:[^t]|t[^o]|$)",
     ];
     TOKENS = [r"\btokens?\b | WINDOW | CAP"];
+    THINKING_BUDGET = [r"(?:thinking|reasoning)[~.]?(?:budget|tokens) | budget~tokens"];
+    PROMPT_OR_CAP = [r"PROMPT | CAP"];
 
     /// The prompt, the cap and the window, in that order.
     SUM = [r"#(?:~tokens)?~?\+~?#(?:~tokens)?(?:~?=\d+)?\)?~OVER~#"];
@@ -94,7 +104,7 @@ phrases! {
     ];
     PROMPT_SIZE = [
         r"(?:^|[^r]~|[^o]r~|[(=]) #~PROMPT~tokens",
-        r"PROMPT (?:~(?:contains?|resulted~in|uses?|takes?|totals?|requires?|with))? _ # (?:$|[^\d~]|~[^c]|~c[^h])",
+        r"PROMPT (?:~(?:contains?|resulted~in|uses?|takes?|totals?|requires?|with))? _ #",
         r"PROMPT _ OVER _ #(?:~tokens)?(?:~OVER|,|~\()",
         r"request~(?:contains|has) _ #~tokens | keep~the~first~#",
         r"WINDOW~?=\d+,~got=#",
@@ -139,6 +149,8 @@ phrases! {
         r"(?: ATMOST | \blimit | \bmax(?:imum)? | less~than ) _ #",
         r"OVER~#",
     ];
+    /// A limit on the cap that changes with the prompt, and so is no ceiling.
+    ROOM = [r"\bremain(?:s|ing)\b | tokens~(?:are~)?(?:left|available) | available~(?:OUTPUT~)?tokens"];
     /// SGLang words its window as OpenAI words a ceiling, but for a space after the full stop.
     WINDOW_AS_CEILING = [r"\d\.this~model~supports~ATMOST~#"];
 

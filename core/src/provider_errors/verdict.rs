@@ -117,11 +117,19 @@ struct Reading {
 impl Reading {
     fn is_about_something_else(&self, status: Option<u16>) -> bool {
         let facts = &self.facts;
-        // Gateways pass overflows on under any status or class, so naming the window outweighs both.
-        let names_window = self.sizes.window.is_some() || facts.says(&facts::WINDOW_EXCEEDED);
+        // Gateways pass overflows on under any status or class, so a plain overflow outweighs both.
+        let overflows = facts.says(&facts::WINDOW_EXCEEDED)
+            || self.sizes.window.is_some() && self.sizes.prompt.or(self.sizes.total).is_some();
         let about_account = matches!(status, Some(401..=403 | 429)) || facts.says(&facts::QUOTA);
         let about_other_unit = facts.says(&facts::OTHER_UNIT) && !facts.says(&facts::TOKENS);
-        (about_account && !names_window) || about_other_unit || facts.says(&facts::CAPACITY)
+        let about_answer = facts.says(&facts::ANSWER_CUT) && self.sizes.prompt.is_none();
+        let about_thinking =
+            facts.says(&facts::THINKING_BUDGET) && !facts.says(&facts::PROMPT_OR_CAP);
+        (about_account && !overflows)
+            || about_answer
+            || about_thinking
+            || about_other_unit
+            || facts.says(&facts::CAPACITY)
     }
 
     fn cap(&self) -> Option<u64> {
@@ -163,7 +171,7 @@ impl Reading {
             Some(window) => ceiling.is_none_or(|ceiling| ceiling >= window),
             None => ceiling.is_none() && facts.says(&facts::WINDOW_EXCEEDED),
         };
-        if against_window {
+        if against_window || facts.says(&facts::ROOM) {
             return Some(self.overflow(self.sizes.window, None, true));
         }
         // A range is quoted for a cap on either side of it.

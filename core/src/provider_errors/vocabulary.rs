@@ -24,7 +24,7 @@ pub(super) fn pattern(source: &str) -> Regex {
 }
 
 /// Applied in order, to undo what transport and typography did to the words.
-const CLEAN_UP: [(&str, &str); 10] = [
+const CLEAN_UP: [(&str, &str); 13] = [
     // A validation error quotes the request, whose words are not the provider's.
     (r#"(?:["'](?:input|messages|failed_generation)\\*["']:~?|input_value=)\\*[\[{"'].*"#, " "),
     // To a validator, the "input" is any value that it checks.
@@ -34,8 +34,16 @@ const CLEAN_UP: [(&str, &str); 10] = [
     (r"\\+u00(?:22|27|60) | &quot; | &\#39; | ‘ | ’ | “ | ” | [`'\x22*]", ""),
     // Neither an address nor MiniMax's error code is a quantity.
     (r"https?://[^\s\\,}]* | \(2013\)", " "),
+    // A framework's budget for a whole run, by the name of its setting.
+    (r"\b(?:input|output|total|request|response)_tokens_limit\b", "usage limit"),
     (r"(?:\\+[nrt] | [\s\\_] | \xC2\xA0)+", " "),
     (r"\b(\d{1,3}),(\d{3}),(\d{3})\b | \b(\d{1,3}),(\d{3})\b", "$1$2$3$4$5"),
+    // Every figure that is left may be tokens, and every "exceeded" may be a size.
+    (r"\b\d+~(?:characters?|chars|words|bytes)\b", "some bytes"),
+    (
+        r"(rate~?limit|quota)s?~(?:exceeded|reached) | exceeded~(?:\w+~){0,2}(rate~?limit|quota)",
+        "$1$2",
+    ),
     (r"~?(?:：|:)~?", ": "),
     (r"~?=~?", "="),
 ];

@@ -12,11 +12,18 @@ const MEDIA_TOKENS: u64 = 2000;
 /// has words for.
 const LONGEST_WORD: u8 = 20;
 
+/// Words seldom have more consonants in a row. Random ids do, and split at almost every letter.
+const LONGEST_CLUSTER: u8 = 3;
+
 /// The `type` of a content part that is an image, even by URL.
 const IMAGE_TYPES: [&str; 4] = ["image", "image_url", "input_image", "computer_screenshot"];
 
 /// The keys that give the type of the inline `data` beside them.
 const MEDIA_TYPE_KEYS: [&str; 5] = ["media_type", "mediaType", "mime_type", "mimeType", "format"];
+
+/// How the types start that a model does not read as text.
+const MEDIA_TYPES: [&str; 7] =
+    ["image", "audio", "video", "application/pdf", "application/octet-stream", "wav", "mp3"];
 
 /// Estimates the tokens in text, messages, tool schemas or a whole request, in any provider's
 /// shape. Keys and punctuation count too, which covers what a chat template adds.
@@ -35,7 +42,11 @@ pub fn estimate_tokens(request: &Value) -> u64 {
         let own = match value {
             Value::String(text) if is_data_url(text) => MEDIA_TOKENS,
             Value::String(text) => estimate_text_tokens(text),
-            Value::Object(part) if is_media(part) => MEDIA_TOKENS,
+            Value::Object(part) if is_media(part) => {
+                // A row of data may look like an image part, and still hold text.
+                pending.extend(part.values().filter(|member| holds_prose(member)));
+                MEDIA_TOKENS
+            }
             Value::Object(object) => {
                 // SDK objects list every field that they could have.
                 let members = object.iter().filter(|(_, member)| !member.is_null());
@@ -69,14 +80,28 @@ pub fn estimate_json_tokens(json: &str) -> Result<u64, Error> {
 
 fn is_data_url(text: &str) -> bool {
     let header = text.strip_prefix("data:").and_then(|rest| rest.split_once(";base64,"));
-    header.is_some_and(|(kind, data)| !kind.contains(' ') && !data.contains(' '))
+    header.is_some_and(|(kind, data)| is_media_type(kind) && !data.contains(' '))
+}
+
+fn is_media_type(kind: &str) -> bool {
+    let kind = kind.trim().to_ascii_lowercase();
+    MEDIA_TYPES.iter().any(|start| kind.starts_with(start))
+}
+
+/// Base64, addresses and ids have neither spaces nor letters outside ASCII.
+fn holds_prose(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.contains(' ') || !text.is_ascii(),
+        Value::Array(items) => items.iter().any(holds_prose),
+        Value::Object(object) => object.values().any(holds_prose),
+        _ => false,
+    }
 }
 
 fn is_media(part: &Map<String, Value>) -> bool {
     let text = |key: &str| part.get(key).and_then(Value::as_str);
     let media_type = MEDIA_TYPE_KEYS.into_iter().find_map(text);
-    let is_inline = media_type.is_some_and(|kind| !kind.starts_with("text"))
-        && text("data").is_some_and(|data| !data.contains([' ', ',']));
+    let is_inline = media_type.is_some_and(is_media_type) && text("data").is_some();
     is_inline || text("type").is_some_and(|kind| IMAGE_TYPES.contains(&kind))
 }
 
@@ -89,7 +114,7 @@ fn is_media(part: &Map<String, Value>) -> bool {
 pub fn estimate_text_tokens(text: &str) -> u64 {
     let mut previous = '\n';
     let mut quarters = 0_u64;
-    let (mut run, mut unbroken) = (0_u8, 0_u8);
+    let (mut run, mut unbroken, mut consonants) = (0_u8, 0_u8, 0_u8);
     for letter in text.chars() {
         let continues = match letter {
             'a'..='z' => previous.is_ascii_alphabetic(),
@@ -99,7 +124,14 @@ pub fn estimate_text_tokens(text: &str) -> u64 {
         run = if continues { run.saturating_add(1) } else { 0 };
         let in_base64 = letter.is_ascii_alphanumeric() || matches!(letter, '+' | '/');
         unbroken = if in_base64 { unbroken.saturating_add(1) } else { 0 };
-        let least = if unbroken > LONGEST_WORD { 3 } else { 0 };
+        let is_consonant = letter.is_ascii_lowercase() && !"aeiouy".contains(letter);
+        consonants = if is_consonant { consonants.saturating_add(1) } else { 0 };
+        let is_random = consonants > LONGEST_CLUSTER || "jqxz".contains(letter);
+        let least = match (is_random, unbroken > LONGEST_WORD) {
+            (true, _) => 4,
+            (_, true) => 3,
+            _ => 0,
+        };
         quarters = quarters.saturating_add(quarter_tokens(previous, letter, run).max(least));
         previous = letter;
     }

@@ -32,6 +32,11 @@ function logLine(_, n) {
   return `${time} ${n % 9 ? 'INFO' : 'ERROR'} worker-${n % 8} GET /api/orders/${n * 37} trace=${id.slice(0, 16)} took ${n % 400}ms`;
 }
 
+function randomId(_, n) {
+  const bytes = createHash('shake256', { outputLength: 8 }).update(String(n)).digest();
+  return String.fromCharCode(...bytes.map((byte) => 97 + (byte % 26)));
+}
+
 const samples = {
   English: prose('openai/README.md', /[a-z ]/g),
   Chinese: prose('@biomejs/biome/README.zh-CN.md', /[\u3000-\uffef]/g),
@@ -42,6 +47,7 @@ const samples = {
   TypeScript: read('node_modules/openai/src/core/streaming.ts'),
   JSON: JSON.stringify(JSON.parse(read('node_modules/@biomejs/biome/configuration_schema.json'))),
   'base64 (generated)': createHash('shake256', { outputLength: 15_000 }).digest('base64'),
+  'ids of 8 letters (generated)': Array.from({ length: 1000 }, randomId).join(' '),
   'logs (generated)': Array.from({ length: 300 }, logLine).join('\n'),
 };
 for (const file of process.argv.slice(2)) samples[path.basename(file)] = fs.readFileSync(file, 'utf8');

@@ -34,16 +34,18 @@ export class Caps {
   readonly #guards = new Map<string, { readonly limit: number | undefined; readonly guard: CapGuard }>();
 
   constructor(options: CapOptions) {
-    this.#options = { env: {}, ...plainCopy('cap', options) };
+    const own = plainCopy('cap', options);
+    this.#options = { ...own, env: own.env ?? {} };
     // Wrong options are refused now, not in the middle of a run.
     new CapGuard(this.#options);
   }
 
   apply(model: Model, meter: Meter): Model {
     const begin = (request: ModelRequest): CapAttempt => {
-      const attempt = this.#guardFor(model, request.maxOutputTokens).begin(meter.usage(request));
-      if (attempt.overflow) throw attempt.overflow;
-      return attempt;
+      const guard = this.#guardFor(model, request.maxOutputTokens);
+      const attempt = guard.begin(meter.usage(request));
+      // A provider that runs tools itself reports the sum of several prompts, so the server decides.
+      return attempt.overflow ? guard.begin() : attempt;
     };
     return withCalls(model, {
       doGenerate: async (request) => send(begin(request), request, (it) => model.doGenerate(it)),
@@ -64,7 +66,7 @@ export class Caps {
     const own = this.#options.maxCompletionTokens ?? this.#options.maxOutputSize ?? 0;
     const explicit =
       limit === undefined ? {} : { maxCompletionTokens: own > 0 ? Math.min(own, limit) : limit };
-    const guard = new CapGuard({ model: modelId, ...this.#options, ...explicit });
+    const guard = new CapGuard({ ...this.#options, model: this.#options.model ?? modelId, ...explicit });
     this.#guards.set(key, { limit, guard });
     return guard;
   }

@@ -18,6 +18,9 @@ const MAX_REQUESTS: usize = 4;
 /// Where the room is unknown and a cap must be sent, each try is this many times smaller.
 const BACK_OFF: u64 = 4;
 
+/// Estimates usually err high by more than one part in this many, so a smaller room is in doubt.
+const ESTIMATE_PARTS: u64 = 8;
+
 /// Chooses the caps for one model on one endpoint. Clones share what it has learned, and any number
 /// of threads may use it at once.
 ///
@@ -60,6 +63,9 @@ impl CapGuard {
     pub fn begin(&self, usage: ContextUsage) -> CapAttempt {
         let mut guard = self.clone();
         guard.request.usage = usage.or(self.request.usage);
+        // A prompt larger than the remembered window was answered, so that window is wrong.
+        let measured = guard.request.usage.used_context_tokens;
+        guard.learned().window.take_if(|window| measured > Some(*window));
         let overflow = guard.measured_overflow();
         let cap = guard.first_cap(overflow.is_some());
         CapAttempt { guard, cap, overflow, refused: Vec::new(), counted_prompt: None }
@@ -88,17 +94,8 @@ impl CapGuard {
         let learned = *self.learned();
         let mut request = self.request.clone();
         request.max_context_tokens = request.window().into_iter().chain(learned.window).min();
-        let looks_full = |request: &CapRequest| {
-            !known_full && request.room().is_some_and(|room| room < self.useful_room())
-        };
-        // Estimates err high, so the server judges a context that only they call full.
-        if looks_full(&request) {
-            let used_context_tokens = request.usage.used_context_tokens;
-            request.usage = ContextUsage { used_context_tokens, ..ContextUsage::default() };
-            request.safety_margin_tokens = 0;
-        }
-        if looks_full(&request) {
-            request.usage = ContextUsage::default();
+        if !known_full {
+            self.set_aside_doubtful_usage(&mut request);
         }
 
         let budget = request.thinking_budget_tokens.take();
@@ -110,6 +107,28 @@ impl CapGuard {
         let (tokens, reason) = lowered(cap, learned.window.and(request.room()), CapReason::Room);
         let field = learned.field.or(field).unwrap_or_else(|| self.field());
         CompletionCap::new(&request, field, tokens, reason, warnings)
+    }
+
+    /// A refused cap costs one request, but a starved answer is cut off without a word. So the
+    /// server judges a context that only an estimate or a remembered window calls full.
+    fn set_aside_doubtful_usage(&self, request: &mut CapRequest) {
+        let looks_full = |request: &CapRequest| {
+            let doubt = request.usage.estimated() / ESTIMATE_PARTS;
+            request.room().is_some_and(|room| room < self.useful_room().max(doubt))
+        };
+        if !looks_full(request) {
+            return;
+        }
+        request.usage = ContextUsage::measured(request.usage.used_context_tokens);
+        request.safety_margin_tokens = 0;
+        if looks_full(request) {
+            request.usage = ContextUsage::default();
+        }
+        if request.room().is_none() && request.provider.is_kimi() {
+            // Kimi's default is tiny, so it needs some room to be named.
+            let window = request.window().unwrap_or_default();
+            request.usage = ContextUsage::measured(Some(window.saturating_sub(window / BACK_OFF)));
+        }
     }
 
     fn field(&self) -> CapField {
@@ -205,7 +224,9 @@ impl CapAttempt {
                 Some(limit) if self.cap.tokens == Some(limit) => {
                     Some((Some(limit.saturating_sub(1)), CapReason::Ceiling))
                 }
-                _ => self.guess(None, CapReason::Ceiling),
+                // The cap was within the limit, so a lower one or none would not help.
+                Some(_) => None,
+                None => self.guess(None, CapReason::Ceiling),
             },
             ProviderErrorKind::CapExceedsWindow => match self.exact_room(verdict) {
                 Some(room) => Some((Some(room), CapReason::Room)),

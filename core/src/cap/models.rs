@@ -22,6 +22,7 @@ pub(super) fn claude_ceiling(model: &str) -> Option<u64> {
     // Clouds and gateways put their own names first.
     let start = words.iter().rposition(|word| *word == "claude");
     let words = words.get(start.map_or(0, |at| at.saturating_add(1))..)?;
+    let words = words.strip_prefix(&["v"]).unwrap_or(words);
     let (before, rest) = words.split_at(words.iter().position(|word| !is_number(word))?);
     let (family, after) = rest.split_first()?;
     match (*family, version_of(before).or_else(|| version_of(after))?) {

@@ -45,6 +45,14 @@ impl ContextUsage {
         figures.into_iter().flatten().reduce(u64::saturating_add)
     }
 
+    pub(super) fn measured(used_context_tokens: Option<u64>) -> Self {
+        Self { used_context_tokens, ..Self::default() }
+    }
+
+    pub(super) fn estimated(self) -> u64 {
+        Self { used_context_tokens: None, ..self }.total().unwrap_or_default()
+    }
+
     /// These figures, with those that are missing taken from `defaults`.
     pub(super) fn or(self, defaults: Self) -> Self {
         Self {

@@ -76,8 +76,8 @@ await onEachSdk((sdk) => {
     t.after(() => delete process.env.KIMI_MODEL_MAX_COMPLETION_TOKENS);
     const model = sdk.model(inTurn(), { modelId: 'claude-opus-4-1' });
     for (const [maxOutputTokens, cap] of [
-      [undefined, { maxContextTokens: 100_000 }],
-      [undefined, { provider: 'anthropic' }],
+      [undefined, { maxContextTokens: 100_000, env: undefined }],
+      [undefined, { provider: 'anthropic', model: undefined }],
       [500, { maxCompletionTokens: 900 }],
       [900, { maxOutputSize: 600 }],
       [700, { maxCompletionTokens: 0 }],
@@ -87,9 +87,9 @@ await onEachSdk((sdk) => {
     assert.deepEqual(caps(model), [undefined, 32_000, 500, 600, 700]);
   });
 
-  /** The cap of the step after one whose prompt measured 90,000 tokens. */
-  async function secondCap(prepareStep) {
-    const model = sdk.model(inTurn([call('read')]), { inputTokens: 90_000 });
+  /** The cap of the step after one whose prompt measured `inputTokens`. */
+  async function secondCap(prepareStep, inputTokens = 90_000) {
+    const model = sdk.model(inTurn([call('read')]), { inputTokens });
     const cap = { ...openai, maxContextTokens: 100_000, maxOutputSize: 50_000 };
     await sdk.run({ model, tools, prepareStep }, { cap });
     return caps(model)[1];
@@ -102,6 +102,10 @@ await onEachSdk((sdk) => {
 
   test('a measurement does not outlive a compaction', async () => {
     assert.equal(await secondCap(({ messages }) => ({ messages: messages.slice(0, 1) })), 50_000);
+  });
+
+  test('a measurement above the window is left to the server', async () => {
+    assert.equal(await secondCap(undefined, 150_000), 50_000);
   });
 
   test('another model that prepareStep picks is left alone', async () => {

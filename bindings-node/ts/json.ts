@@ -12,7 +12,7 @@ function keepMistakes(_key: string, value: unknown): unknown {
     case 'symbol':
       return [[`of type ${typeof value}`]];
     default:
-      return value instanceof Map || value instanceof Set ? [[value.constructor.name]] : value;
+      return value instanceof Map || value instanceof Set ? [[`of type ${value.constructor.name}`]] : value;
   }
 }
 

@@ -2,7 +2,7 @@
 
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict, PyFloat, PyList, PyMapping, PyString, PyTuple};
+use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyMapping, PyString, PyTuple};
 use serde::Serialize;
 use serde_json::{Map, Value};
 use turnguard::Naming;
@@ -44,6 +44,8 @@ fn option(value: &Bound<'_, PyAny>, depth: u8) -> PyResult<Value> {
         if number.is_finite() { number.into() } else { number.to_string().into() }
     } else if let Ok(integer) = value.extract::<i64>() {
         integer.into()
+    } else if value.is_instance_of::<PyInt>() {
+        value.extract::<f64>().unwrap_or(f64::MAX).into()
     } else if let Ok(mapping) = value.cast::<PyMapping>() {
         let mut object = Map::new();
         for item in mapping.items()? {

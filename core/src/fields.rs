@@ -173,6 +173,10 @@ pub(crate) fn count<T: TryFrom<i64>>(value: &Value) -> Option<T> {
 
 /// A value as an error message shows it.
 pub(crate) fn quoted(value: &Value) -> String {
+    // Bindings pass what JSON cannot hold as `[["of type X"]]`, which no option accepts.
+    if let Some(kind) = value[0][0].as_str().filter(|kind| kind.starts_with("of type ")) {
+        return kind.to_owned();
+    }
     let mut json = value.to_string();
     if let Some((end, _)) = json.char_indices().nth(QUOTED_CHARS) {
         json.truncate(end);

@@ -100,6 +100,12 @@ describe('wrong use is a TurnGuardError', () => {
     assert.throws(() => computeCompletionCap(), { message: 'options must be an object, but is null' });
   });
 
+  test('a value that JSON cannot hold is named by its type', () => {
+    assert.throws(() => computeCompletionCap({ provider, usedContextTokens: 5n }), {
+      message: 'usedContextTokens must be a whole number, 0 or more, but is of type bigint',
+    });
+  });
+
   test('no function to send with', () =>
     assert.rejects(guard.send({}), { message: 'send must be a function, but is undefined' }));
 

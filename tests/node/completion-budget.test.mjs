@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import v2 from 'turnguard/agent-core-v2';
+import * as v2 from 'turnguard/agent-core-v2';
 import {
   applyCompletionBudget,
   computeCompletionBudgetCap,

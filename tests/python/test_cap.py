@@ -91,6 +91,12 @@ def test_send_refuses_what_it_cannot_retry():
         guard.send({}, "answered")
 
 
+@pytest.mark.parametrize(("value", "shown"), [(10**30, r"1e\+?30"), ({1}, "of type set")])
+def test_a_value_that_json_cannot_hold_is_shown_plainly(value, shown):
+    with pytest.raises(TurnGuardError, match=f"but is {shown}$"):
+        CapGuard(provider="openai", used_context_tokens=value)
+
+
 WRONG = {
     "nan": float("nan"),
     "bool": True,

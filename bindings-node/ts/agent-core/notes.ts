@@ -18,12 +18,14 @@ export interface Note {
   readonly args: unknown;
   readonly plan: Plan;
   readonly config: Config;
-  taken?: boolean;
 }
 
 /** Weak, because a host that keeps its own budget step never takes them. */
 const notes = new Map<string, Set<WeakRef<Note>>>();
 const collected = new FinalizationRegistry<[string, WeakRef<Note>]>(([id, ref]) => forget(id, ref));
+
+/** Out of the way of later searches, but still there if the same result is budgeted again. */
+const taken = new WeakMap<HostResult, Note>();
 
 function forget(id: string, ref: WeakRef<Note>): void {
   const refs = notes.get(id);
@@ -46,11 +48,13 @@ export function hasNotes(): boolean {
   return notes.size > 0;
 }
 
-/** The note for `result`, whose text is `text`. A rebuilt result uses its note up. */
+/** The note for `result`, whose text is `text`. No other result can take it afterwards. */
 export function takeNote(id: string, text: string, result: HostResult): Note | undefined {
-  const left = [...(notes.get(id) ?? [])].flatMap((ref) => ref.deref() ?? []);
+  const refs = [...(notes.get(id) ?? [])];
+  const left = refs.flatMap((ref) => ref.deref() ?? []);
   const own = left.find((note) => note.result === result && note.text === text);
-  const candidates = own ? [own] : left.filter((note) => !note.taken && note.text === text);
+  if (!own && taken.get(result)?.text === text) return taken.get(result);
+  const candidates = own ? [own] : left.filter((note) => note.text === text);
   const [first] = candidates;
   if (!first) return undefined;
 
@@ -60,6 +64,9 @@ export function takeNote(id: string, text: string, result: HostResult): Note | u
   if (!agreeOn(({ plan }) => JSON.stringify([plan.before, plan.after, plan.cut]))) return undefined;
   const args = agreeOn((note) => jsonText(note.args)) ? first.args : undefined;
   const config = agreeOn((note) => note.config) ? first.config : hostDefaults;
-  first.taken ||= args === first.args && config === first.config;
-  return { ...first, args, config };
+  if (args !== first.args || config !== first.config) return { ...first, args, config };
+
+  for (const ref of refs) if (ref.deref() === first) forget(id, ref);
+  taken.set(result, first);
+  return first;
 }

@@ -40,6 +40,7 @@ from ._adapter import (
     Prompt,
     Replayed,
     Step,
+    is_answer,
     pair,
     should_retry,
     tool_result,
@@ -237,9 +238,11 @@ class _ModelCall:
 
 
 def _is_answer(message: AIMessage, response: ModelResponse[Any]) -> bool:
-    calls_tools = message.tool_calls or message.invalid_tool_calls
-    is_text = bool(message.text.strip()) and not calls_tools
-    return is_text or response.structured_response is not None
+    return is_answer(
+        message.text,
+        calls_tools=bool(message.tool_calls or message.invalid_tool_calls),
+        has_output=response.structured_response is not None,
+    )
 
 
 def _fields(model: object) -> dict[str, Any]:

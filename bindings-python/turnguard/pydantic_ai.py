@@ -39,6 +39,7 @@ from ._adapter import (
     Outcome,
     Prompt,
     Step,
+    is_answer,
     pair,
     should_retry,
     tool_result,
@@ -276,10 +277,13 @@ def _edited(part: ToolReturnPart, done: Finalized) -> ToolReturnPart:
 
 
 def _is_answer(response: ModelResponse, request: ModelRequestContext) -> bool:
-    if not response.tool_calls:
-        return bool((response.text or "").strip() or response.files)
     output_tools = {it.name for it in request.model_request_parameters.output_tools}
-    return any(it.tool_name in output_tools for it in response.tool_calls)
+    return is_answer(
+        response.text or "",
+        has_media=bool(response.files),
+        calls_tools=bool(response.tool_calls),
+        has_output=any(it.tool_name in output_tools for it in response.tool_calls),
+    )
 
 
 def _prompt(request: ModelRequestContext) -> Prompt:

@@ -16,7 +16,7 @@ from openai.types.responses import (
     ResponseTextDeltaEvent,
 )
 
-from .._adapter import Caps, Prompt, should_retry
+from .._adapter import Caps, Prompt, is_answer, should_retry
 from .._native import STOPPED_TEXT
 from ._turn import current
 
@@ -141,8 +141,11 @@ def _prompt(instructions: str | None, input: Any, tools: list[Tool], used_tokens
 
 def _is_answer(output: Sequence[TResponseOutputItem]) -> bool:
     parts = [part for it in output if it.type == "message" for part in it.content]
-    says_something = any(it.type != "output_text" or it.text.strip() for it in parts)
-    return says_something and not any(it.type == "function_call" for it in output)
+    return is_answer(
+        "".join(it.text for it in parts if it.type == "output_text"),
+        has_media=any(it.type != "output_text" for it in parts),
+        calls_tools=any(it.type == "function_call" for it in output),
+    )
 
 
 def _stopped_message() -> ResponseOutputMessage:

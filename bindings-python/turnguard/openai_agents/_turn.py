@@ -75,7 +75,7 @@ class Turn:
             Outcome(call, {"output": item["output"]}, step.notes[call["id"]])
             for call, item in pairs
         ]
-        if self.stopped and not any("refused" in it.note for it in outcomes):
+        if self.stopped and not any(it.was_refused for it in outcomes):
             # The calls ran after all, as in a history from before the guard, and may need saving.
             replayed = await self.adapter.areplay(None, outcomes, quiet=quiet)
         else:

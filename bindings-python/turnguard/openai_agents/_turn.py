@@ -3,6 +3,9 @@
 The SDK has no place for an extension's state, and validates, screens and may return a tool's
 output after the tool is done. So the history keeps each output as it was, the edits are made to
 each request, and a resumed run finds its counts by going through the history again.
+
+The SDK keeps one call and one output for each id. It skips a call whose id the run has already
+answered, and adds nothing to the history. Such a call counts as a repeat with the earlier output.
 """
 
 from __future__ import annotations
@@ -29,32 +32,36 @@ class Turn:
         """The run's, known once a tool has been called."""
         self._snapshot: str | None = None
         self._has_begun = False
-        self._calls: list[Item] = []
-        self._outputs: list[Item] = []
+        self._calls: dict[str, Item] = {}
+        """Those of the last response, by id."""
+        self._outputs: dict[str, Item] = {}
+        """Those of this run, by id."""
         self._counted: set[str] = set()
         self._edits: dict[str, tuple[object, object]] = {}
         self._reminders: dict[str, str] = {}
 
     def open_step(self, response: ModelResponse) -> None:
-        self._calls = [it for it in response.to_input_items() if _is(it, "function_call")]
-        self._outputs = []
-        self.step = self.adapter.plan(self._snapshot, [_call(it) for it in self._calls])
+        self._calls = _by_id(response.to_input_items(), "function_call")
+        self._counted -= self._calls.keys()
+        self.step = self.adapter.plan(self._snapshot, [_call(it) for it in self._calls.values()])
         self.used_tokens = response.usage.total_tokens
 
     def add_output(self, item: Item) -> None:
-        if _is(item, "function_call_output"):
-            self._outputs.append(item)
+        self._outputs |= _by_id([item], "function_call_output")
 
     async def close_step(self) -> None:
         """Counts the step if all of it is known, since tools are chosen before the input is."""
-        if self._calls and len(self._outputs) == len(self._calls):
-            await self._count(self._calls, self._outputs, quiet=False)
+        if self._calls.keys() <= self._outputs.keys():
+            await self._count_last_response(quiet=False)
 
     async def edit(self, items: Sequence[Item]) -> list[Item]:
         """A request's input as the model is to get it."""
-        present = {it["call_id"] for it in items if _is(it, "function_call")}
-        # A server that keeps the conversation is sent the outputs without their calls.
-        steps = list(_steps([*(it for it in self._calls if it["call_id"] not in present), *items]))
+        outputs = _by_id(items, "function_call_output")
+        self._outputs |= {it: outputs[it] for it in self._calls if it in outputs}
+        # Other outputs that are new come from an agent that took over, and has reported this step.
+        was_handed_off = bool(outputs.keys() - self._calls.keys() - self._counted)
+        await self._count_last_response(quiet=was_handed_off)
+        steps = list(_steps(items))
         for step in steps:
             if step is not None:
                 # Earlier steps were reported by the run or the agent that they belong to.
@@ -64,12 +71,16 @@ class Turn:
         self._has_begun = True
         return list(self._edited(items))
 
+    async def _count_last_response(self, *, quiet: bool) -> None:
+        outputs = [self._outputs[it] for it in self._calls if it in self._outputs]
+        await self._count([*self._calls.values()], outputs, quiet=quiet)
+
     async def _count(self, calls: list[Item], outputs: list[Item], *, quiet: bool) -> None:
         new = [(it["call_id"], it) for it in outputs if it["call_id"] not in self._counted]
         pairs = pair(map(_call, calls), new)
         if not pairs:
             return
-        is_live = any(it["call_id"] == pairs[0][0]["id"] for it in self._calls)
+        is_live = pairs[0][0]["id"] in self._calls
         step = self.step if self.step and is_live else self._step_as_it_went(pairs)
         outcomes = [
             Outcome(call, {"output": item["output"]}, step.notes[call["id"]])
@@ -81,7 +92,10 @@ class Turn:
         else:
             replayed = await self.adapter.areplay(self._snapshot, outcomes, quiet=quiet)
             self._snapshot, self.stopped = replayed.snapshot, replayed.stopped
-        self._counted.update(call["id"] for call, _ in pairs)
+        for call, _ in pairs:
+            self._counted.add(call["id"])
+            self._edits.pop(call["id"], None)
+            self._reminders.pop(call["id"], None)
         for index, done in replayed.edits.items():
             call, item = pairs[index]
             self._edits[call["id"]] = (item["output"], done.result["output"])
@@ -121,6 +135,10 @@ def _is(item: Item, kind: str) -> bool:
     if not isinstance(item, dict) or item.get("type") != kind or not item.get("call_id"):
         return False
     return (item.get("caller") or {}).get("type") != "program"
+
+
+def _by_id(items: Sequence[Item], kind: str) -> dict[str, Item]:
+    return {it["call_id"]: it for it in items if _is(it, kind)}
 
 
 def _call(item: Item) -> ToolCall:

@@ -21,6 +21,7 @@ class Request:
         self.messages = body["messages"]
         self.tools = [tool["function"]["name"] for tool in body.get("tools", [])]
         self.cap = body.get("max_completion_tokens", body.get("max_tokens"))
+        self.cap_fields = {key: it for key, it in body.items() if key.startswith("max_") and it}
         said = [(at, text(it)) for at, it in enumerate(self.messages) if it["role"] == "user"]
         start, self.prompt = [it for it in said if not level(it[1])][-1]
         self.results = [text(it) for it in self.messages[start:] if it["role"] == "tool"]
@@ -66,6 +67,7 @@ class Server(ThreadingHTTPServer):
         self.model = looping()
         self.requests = []
         self.prompt_tokens = 10
+        self.call_id = lambda index: f"call_{uuid4().hex}"
 
     @property
     def last(self):
@@ -93,7 +95,7 @@ class _Handler(BaseHTTPRequestHandler):
         except Refused as refusal:
             error = {"message": str(refusal), "type": "BadRequestError", "code": 400}
             return self._send(400, "application/json", json.dumps({"error": error}))
-        message, reason = _message(reply)
+        message, reason = _message(reply, self.server.call_id)
         used = self.server.prompt_tokens
         usage = {"prompt_tokens": used, "completion_tokens": 5, "total_tokens": used + 5}
         head = {"id": uuid4().hex, "created": 1, "model": request.body["model"]}
@@ -118,13 +120,13 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body.encode())
 
 
-def _message(reply):
+def _message(reply, call_id):
     if isinstance(reply, str):
         return {"role": "assistant", "content": reply}, "stop"
     calls = [
         {
             "index": index,
-            "id": f"call_{uuid4().hex}",
+            "id": call_id(index),
             "type": "function",
             "function": {"name": name, "arguments": json.dumps(args)},
         }

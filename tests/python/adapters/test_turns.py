@@ -51,6 +51,18 @@ def test_a_model_with_no_answer_after_the_stop_is_ended_with_a_text(
     assert (len(look.runs), len(server.requests)) == (12, 13)
 
 
+@pytest.mark.parametrize("answer", ["nothing new", LOG], ids=["short", "oversized"])
+@pytest.mark.parametrize("calls", [[A], [A, B]], ids=["one", "two"])
+def test_call_ids_that_repeat_on_every_step_hide_no_loop(make, mode, server, look, answer, calls):
+    server.model, server.call_id = looping(*calls), "call_{}".format
+    look.answer, events = answer, []
+    assert make(look, on_event=events.append).run(mode).output == ANSWER
+    assert [max(levels(it)[-len(calls) :]) for it in server.requests[1:]] == LADDER
+    counts = [it.count for it in events if it.type == "repeat"]
+    assert counts == [count for count in range(2, 13) for _ in calls]
+    assert max(map(len, server.last.results)) < 5000
+
+
 def test_the_last_step_can_give_structured_output(make, server, look):
     class Report(BaseModel):
         found: bool

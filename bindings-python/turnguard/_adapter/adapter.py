@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from .._cap import CapOptions
@@ -38,6 +38,10 @@ class Adapter:
             options["read_tool"] = reader.read_tool
             options["tools"] = {reader.name: {"read_only": True}, **(options.get("tools") or {})}
         self._options = {**options, "concurrent": None}
+
+    def adds_reader_to(self, tool_names: Collection[str]) -> bool:
+        """Without tools there is no output to page, and a user's tool keeps its name."""
+        return self.has_reader and bool(tool_names) and SAVED_OUTPUT_TOOL.name not in tool_names
 
     def read(self, args: object) -> str:
         return run_saved_output_tool(args, **self._options)

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from .._cap import CapOptions
+from .._cap import CapOptions, compute_completion_cap
 from .._cap_guard import CapAttempt, CapGuard
 from .._errors import wrong_type
 from .._estimate import estimate_tokens
@@ -41,15 +41,18 @@ class Caps:
         self._guard_for = lru_cache(self._new_guard)
 
     def begin(self, model: object, own_cap: int | None, prompt: Prompt) -> CapAttempt:
-        """`model` is its name, if it has one. `own_cap` is what the user set in the framework."""
+        """`model` is its name, if it has one. `own_cap` is the lowest set in the framework."""
         guard = self._guard_for(model if isinstance(model, str) else None, own_cap)
         return guard.begin({"estimated_tail_tokens": prompt.tokens()})
 
     def _new_guard(self, model: str | None, own_cap: int | None) -> CapGuard:
         options: CapOptions = {**self._options, "model": self._options.get("model") or model}
-        explicit = [it for it in (own_cap, options.get("max_completion_tokens")) if it and it > 0]
-        if explicit:
-            options["max_completion_tokens"] = min(explicit)
+        given = options.get("max_completion_tokens")
+        if own_cap or (given and given > 0):
+            # It hides the weaker caps from core, so it must be no higher than they are.
+            from_env = compute_completion_cap(provider="openai", env=options["env"]).tokens
+            limits = (own_cap, given, from_env, options.get("max_output_size"))
+            options["max_completion_tokens"] = min(it for it in limits if it and it > 0)
         return CapGuard(**options)
 
 

@@ -83,7 +83,7 @@ class _Guarded:
         if turn.stopped:
             return []
         tools: list[Tool] = await super().get_all_tools(run_context)  # type: ignore[misc]
-        if self._adapter.has_reader and all(it.name != SAVED_OUTPUT_TOOL.name for it in tools):
+        if self._adapter.adds_reader_to([it.name for it in tools]):
             tools = [*tools, _reader(self._adapter)]
         return [_watched(it, turn) if isinstance(it, FunctionTool) else it for it in tools]
 

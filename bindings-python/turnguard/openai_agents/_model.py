@@ -17,6 +17,7 @@ from openai.types.responses import (
 )
 
 from .._adapter import Caps, Prompt, is_answer, should_retry
+from .._adapter.cap_settings import lowest_cap, with_cap
 from .._native import STOPPED_TEXT
 from ._turn import current
 
@@ -43,11 +44,13 @@ class _ModelCall:
         if model.caps:
             name = getattr(model.inner, "model", None)
             prompt = _prompt(instructions, input, tools, turn.used_tokens if turn else 0)
-            self._attempt = model.caps.begin(name, settings.max_tokens, prompt)
+            self._attempt = model.caps.begin(name, lowest_cap(vars(settings)), prompt)
 
     def settings(self) -> ModelSettings:
-        attempt = self._attempt
-        return replace(self._settings, max_tokens=attempt.tokens) if attempt else self._settings
+        if self._attempt is None:
+            return self._settings
+        capped = with_cap(vars(self._settings), self._attempt.tokens)
+        return replace(self._settings, **{"max_tokens": None, **capped})
 
     def should_retry(self, error: Exception) -> bool:
         return self._attempt is not None and should_retry(self._attempt, error)

@@ -41,9 +41,12 @@ class Reply:
 
 
 class Driver:
-    def __init__(self, url, functions, *, gated=(), own_cap=None, output_type=None, **options):
+    def __init__(
+        self, url, functions, *, gated=(), own_cap=None, body=None, output_type=None, **options
+    ):
+        settings = {key: it for key, it in [("max_tokens", own_cap), ("extra_body", body)] if it}
         self.agent = self.build(
-            url, functions, gated, own_cap, output_type, {"reminders": REMINDERS, **options}
+            url, functions, gated, settings, output_type, {"reminders": REMINDERS, **options}
         )
 
     def run(self, mode, prompt="go"):
@@ -52,17 +55,17 @@ class Driver:
         return asyncio.run(self.aask(prompt) if mode == "async" else self.stream(prompt))
 
 
-def chat_openai(url, **settings):
-    return ChatOpenAI(model="m", base_url=url, **CLIENT, **settings)
+def chat_openai(url, name="m", **settings):
+    return ChatOpenAI(model=name, base_url=url, **CLIENT, **settings)
 
 
 class LangChain(Driver):
     overflow = exceptions.ContextOverflowError
 
-    def build(self, url, tools, gated, own_cap, output_type, options):
+    def build(self, url, tools, gated, settings, output_type, options):
         approvals = [HumanInTheLoopMiddleware(dict.fromkeys(gated, True))] if gated else []
         return create_agent(
-            chat_openai(url, max_tokens=own_cap),
+            chat_openai(url, **settings),
             [StructuredTool.from_function(it, description=it.__name__) for it in tools],
             middleware=[TurnGuardMiddleware(**options), *approvals],
             response_format=output_type,
@@ -100,17 +103,17 @@ class LangChain(Driver):
         return self._reply(state, paused.native)
 
 
-def pydantic_model(url, **settings):
+def pydantic_model(url, name="m", **settings):
     provider = OpenAIProvider(openai_client=AsyncOpenAI(base_url=url, **CLIENT))
-    return OpenAIChatModel("m", provider=provider, **settings)
+    return OpenAIChatModel(name, provider=provider, **settings)
 
 
 class PydanticAI(Driver):
     overflow = pydantic_ai.exceptions.ModelContextWindowExceededError
 
-    def build(self, url, tools, gated, own_cap, output_type, options):
+    def build(self, url, tools, gated, settings, output_type, options):
         return pydantic_ai.Agent(
-            pydantic_model(url, settings=own_cap and {"max_tokens": own_cap}),
+            pydantic_model(url, settings=settings),
             tools=[pydantic_ai.Tool(it, requires_approval=it.__name__ in gated) for it in tools],
             output_type=[output_type or str, pydantic_ai.DeferredToolRequests],
             capabilities=[TurnGuardCapability(**options)],
@@ -154,11 +157,11 @@ def agents_model(url):
 class OpenAIAgents(Driver):
     overflow = ContextOverflowError
 
-    def build(self, url, tools, gated, own_cap, output_type, options):
+    def build(self, url, tools, gated, settings, output_type, options):
         agent = agents.Agent(
             name="tester",
             model=agents_model(url),
-            model_settings=agents.ModelSettings(max_tokens=own_cap),
+            model_settings=agents.ModelSettings(**settings),
             tools=[agents.function_tool(it, needs_approval=it.__name__ in gated) for it in tools],
             output_type=output_type,
         )

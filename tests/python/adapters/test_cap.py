@@ -33,6 +33,11 @@ def caps(server):
         (700, {**OPENAI, "max_completion_tokens": 500}, 500),
         (700, {**OPENAI, "max_completion_tokens": 0}, 700),
         (700, {"provider": "kimi", "max_context_tokens": 100_000}, 700),
+        (9000, {**OPENAI, "max_output_size": 4000}, 4000),
+        (700, {**OPENAI, "max_output_size": 4000}, 700),
+        (None, {**OPENAI, "max_completion_tokens": 900, "max_output_size": 400}, 400),
+        (None, {**OPENAI, "max_completion_tokens": 0, "max_output_size": 400}, None),
+        (700, {**OPENAI, "env": {"KIMI_MODEL_MAX_TOKENS": "300"}}, 300),
     ],
 )
 def test_the_first_cap(make, server, look, monkeypatch, own_cap, cap, sent):
@@ -40,6 +45,25 @@ def test_the_first_cap(make, server, look, monkeypatch, own_cap, cap, sent):
     server.model = strict(100)
     make(look, own_cap=own_cap, cap=cap).ask()
     assert caps(server) == [sent]
+
+
+@pytest.mark.parametrize("field", ["max_tokens", "max_completion_tokens"])
+@pytest.mark.parametrize(
+    ("own_cap", "most", "sent"), [(None, 900, 700), (None, 500, 500), (300, 900, 300)]
+)
+def test_a_cap_in_the_extra_body_is_the_only_one_sent(
+    make, server, look, field, own_cap, most, sent
+):
+    server.model, body = strict(100), {field: 700, "top_k": 5}
+    make(look, own_cap=own_cap, body=body, cap={**OPENAI, "max_completion_tokens": most}).ask()
+    assert (server.last.cap_fields, server.last.body["top_k"]) == ({field: sent}, 5)
+    assert body == {field: 700, "top_k": 5}
+
+
+def test_a_refused_cap_in_the_extra_body_is_lowered(make, mode, server, look):
+    server.model = strict(6000)
+    assert make(look, body={"max_tokens": 8000}, cap=OPENAI).run(mode).output == ANSWER
+    assert [it.cap_fields for it in server.requests] == [{"max_tokens": n} for n in (8000, 4000)]
 
 
 def test_a_refused_cap_is_lowered_to_the_room(make, mode, server, look):

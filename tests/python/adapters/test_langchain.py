@@ -8,11 +8,13 @@ from typing import Annotated
 import pytest
 from langchain.agents import AgentState, create_agent
 from langchain.agents.middleware import (
+    AgentMiddleware,
     HumanInTheLoopMiddleware,
     ToolRetryMiddleware,
     wrap_model_call,
 )
 from langchain.agents.structured_output import ToolStrategy
+from langchain_core.language_models import GenericFakeChatModel
 from langchain_core.messages import ToolMessage
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
@@ -185,3 +187,19 @@ def test_a_cap_in_the_requests_settings_is_never_raised(build, server, look):
             look, outer=[brief], cap={"provider": "openai", "max_completion_tokens": most}
         ).invoke(GO)
         assert server.last.cap == min(most, 300)
+
+
+def test_a_model_that_cannot_bind_tools_serves_an_agent_without_any():
+    model = GenericFakeChatModel(messages=iter([ANSWER]))
+    agent = create_agent(model, middleware=[TurnGuardMiddleware()])
+    assert agent.invoke(GO)["messages"][-1].text == ANSWER
+
+
+@pytest.mark.parametrize("place", ["outer", "inner"])
+def test_another_middlewares_tool_of_the_readers_name_takes_its_place(build, server, look, place):
+    class Reading(AgentMiddleware):
+        tools = (tool("read_saved_output", description="Reads.")(lambda path: "my own"),)
+
+    server.model = once(("read_saved_output", {"path": "a"}))
+    build(look, **{place: [Reading()]}).invoke(GO)
+    assert (server.last.tools, server.last.results) == (["read_saved_output", "look"], ["my own"])

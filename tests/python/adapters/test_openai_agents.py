@@ -8,6 +8,7 @@ from agents import (
     AgentHooks,
     MaxTurnsExceeded,
     ModelBehaviorError,
+    ModelSettings,
     OpenAIProvider,
     RunConfig,
     RunContextWrapper,
@@ -23,7 +24,7 @@ from turnguard import STOPPED_TEXT, TurnGuardError
 from turnguard.openai_agents import with_turn_guard
 
 from .drivers import agents_model
-from .server import ANSWER, LADDER, LOG, REMINDERS, level, levels, once
+from .server import ANSWER, LADDER, LOG, REMINDERS, level, levels, looping, once
 from .test_output import saved_path
 
 A = ("look", {"path": "a"})
@@ -55,6 +56,51 @@ def test_the_default_turn_limit_fires_before_the_stop(build, look):
     with pytest.raises(MaxTurnsExceeded):
         Runner.run_sync(build(look), "go")
     assert Runner.run_sync(build(look), "go", max_turns=13).final_output == ANSWER
+
+
+def test_an_earlier_stop_fits_the_default_turn_limit(server, look):
+    agent = Agent(name="brief", model=agents_model(server.url), tools=[function_tool(look)])
+    guarded = with_turn_guard(agent, thresholds={"stop": 9})
+    assert Runner.run_sync(guarded, "go").final_output == ANSWER
+
+
+def test_a_repeated_id_stops_a_model_from_the_runs_config_on_time(build, server, look):
+    server.call_id = lambda index: "call"
+    config = RunConfig(model=agents_model(server.url))
+    assert run(build(look, model=ScriptedModel()), run_config=config).final_output == ANSWER
+    assert len(server.requests) == 13
+
+
+def test_one_id_twice_in_a_step_is_one_call(build, server, look):
+    server.model, server.call_id = looping(A, A), lambda index: f"call_{len(server.requests)}"
+    config = RunConfig(model=agents_model(server.url))
+    assert run(build(look, model=ScriptedModel()), run_config=config).final_output == ANSWER
+    assert (levels(server.last), len(server.requests)) == (LADDER, 13)
+
+
+def test_an_id_from_an_earlier_turn_is_a_new_call(build, look):
+    model = ScriptedModel([[function_call(*A, call_id="call")], [assistant_message(ANSWER)]] * 2)
+    agent, session = build(look, model=model), SQLiteSession("1")
+    run(agent, session=session)
+    look.answer = LOG
+    run(agent, session=session)
+    *_, preview = (it["output"] for it in model.calls[-1].input if "output" in it)
+    assert len(preview) < 5000
+    assert Path(saved_path(preview)).read_text() == LOG
+
+
+def test_an_empty_id_is_the_sdks_error(build, look):
+    model = ScriptedModel([[function_call(*A, call_id="")]])
+    with pytest.raises(ModelBehaviorError, match="non-empty"):
+        run(build(look, model=model))
+
+
+def test_a_cap_in_the_extra_arguments_is_never_raised(server):
+    settings = ModelSettings(extra_args={"max_completion_tokens": 300})
+    agent = Agent(name="brief", model=agents_model(server.url), model_settings=settings)
+    for most in (200, 900):
+        run(with_turn_guard(agent, cap={"provider": "openai", "max_completion_tokens": most}))
+        assert server.last.cap_fields == {"max_completion_tokens": min(most, 300)}
 
 
 def test_a_clone_keeps_the_guard_and_the_users_hooks_are_called(build, server, look):

@@ -3,6 +3,9 @@
 import re
 from pathlib import Path
 
+import pytest
+from turnguard import run_saved_output_tool
+
 from .server import ANSWER, LOG, MARKER, once
 
 A = ("look", {"path": "a"})
@@ -75,3 +78,28 @@ def test_the_reader_is_left_out_where_it_is_useless(make, server, look):
     for options in ({"store": lambda name, text: name}, {"read_tool": {"name": "cat"}}):
         make(look, **options).ask()
         assert server.last.tools == ["look"]
+
+
+@pytest.mark.parametrize(
+    "name", ["self", "func", "args", "kwargs", "config", "run_manager", "executor_or_config", ""]
+)
+def test_the_reader_answers_an_argument_of_any_name(make, mode, server, look, tmp_path, name):
+    args = {"path": "a", name: 1}
+    server.model = once(("read_saved_output", args))
+    assert make(look).run(mode).output == ANSWER
+    assert server.last.results == [run_saved_output_tool(args, output_dir=tmp_path)]
+
+
+def test_an_agent_without_tools_gets_no_reader(make, mode, server):
+    assert make().run(mode).output == ANSWER
+    assert server.last.tools == []
+
+
+def test_the_users_tool_of_the_readers_name_takes_its_place(make, mode, server, look):
+    def read_saved_output(path: str):
+        return f"my own {path}"
+
+    server.model = once(("read_saved_output", {"path": "a"}))
+    make(look, read_saved_output).run(mode)
+    assert sorted(server.last.tools) == ["look", "read_saved_output"]
+    assert server.last.results == ["my own a"]

@@ -15,7 +15,8 @@ from pydantic_ai import (
 )
 from pydantic_ai.capabilities import HandleDeferredToolCalls
 from pydantic_ai.exceptions import OutputRetriesExceeded, ToolFailed, ToolRetriesExceeded
-from turnguard import STOPPED_TEXT
+from pydantic_ai.models.test import TestModel
+from turnguard import STOPPED_TEXT, run_saved_output_tool
 from turnguard.pydantic_ai import TurnGuardCapability
 
 from .drivers import pydantic_model
@@ -125,3 +126,21 @@ def test_a_result_that_the_framework_reads_back_is_left_as_it_is(build, server, 
     assert result.output == ANSWER
     assert returned.typed_content is not None
     assert "level 3" in reminder.content
+
+
+def test_the_test_model_has_nothing_to_call_in_an_agent_without_tools():
+    agent = Agent(TestModel(), capabilities=[TurnGuardCapability()])
+    assert agent.run_sync("go").output == "success (no tool calls)"
+
+
+@pytest.mark.parametrize("args", [[1], "text", 5, None])
+def test_the_reader_answers_arguments_that_are_no_object(build, server, look, args):
+    server.model = once(("read_saved_output", args))
+    assert build(look, retries=0).run_sync("go").output == ANSWER
+    assert "path" in server.last.results[0]
+
+
+def test_the_reader_works_beside_a_tool_search(build, server, look, tmp_path):
+    server.model = once(("read_saved_output", {"path": "a"}))
+    build(Tool(look, defer_loading=True)).run_sync("go")
+    assert server.last.results == [run_saved_output_tool({"path": "a"}, output_dir=tmp_path)]

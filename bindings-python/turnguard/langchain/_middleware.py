@@ -1,4 +1,4 @@
-"""turnguard for LangChain: `create_agent(model, tools, middleware=[TurnGuardMiddleware()])`."""
+"""The middleware: it counts each step, and keeps the counts in the graph's state."""
 
 from __future__ import annotations
 
@@ -14,7 +14,6 @@ from langchain.agents.middleware import (
     ToolCallRequest,
 )
 from langchain.agents.middleware.types import PrivateStateAttr
-from langchain_core import exceptions
 from langchain_core.messages import (
     AIMessage,
     BaseMessage,
@@ -23,39 +22,29 @@ from langchain_core.messages import (
     convert_to_messages,
 )
 from langchain_core.messages import ToolCall as LangChainCall
-from langchain_core.tools import StructuredTool
-from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.channels import UntrackedValue
 from langgraph.errors import GraphBubbleUp
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 from typing_extensions import NotRequired, TypedDict, Unpack
 
-from ._adapter import (
+from .._adapter import (
     METADATA_KEY,
     Adapter,
     AdapterOptions,
-    Caps,
     Outcome,
-    Prompt,
     Replayed,
     Step,
     is_answer,
     pair,
-    should_retry,
     tool_result,
 )
-from ._cap_guard import CapAttempt, ContextOverflowError
-from ._native import STOPPED_TEXT
-from ._saved_output import SAVED_OUTPUT_TOOL
-from ._types import Finalized, ToolCall, ToolResult
-
-__all__ = ["TurnGuardMiddleware"]
+from .._native import STOPPED_TEXT
+from .._types import Finalized, ToolCall, ToolResult
+from ._cap import CappedCall
+from ._reader import Reader
 
 _Answer = ToolMessage | Command[Any]
-
-# What the chat model classes call their cap.
-_CAP_FIELDS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "num_predict")
 
 
 class _Turn(TypedDict):
@@ -80,7 +69,7 @@ class TurnGuardMiddleware(AgentMiddleware[_State, Any, Any]):
 
     def __init__(self, **options: Unpack[AdapterOptions]) -> None:
         self._adapter = Adapter(options)
-        self.tools = [_reader(self._adapter)] if self._adapter.has_reader else []
+        self._reader = Reader(self._adapter)
 
     def before_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
         response, _ = _last_step(state["messages"])
@@ -104,7 +93,7 @@ class TurnGuardMiddleware(AgentMiddleware[_State, Any, Any]):
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], ModelResponse[Any]],
     ) -> ExtendedModelResponse[Any]:
-        call = _ModelCall(request, self._adapter.caps)
+        call = self._begin_call(request)
         while True:
             try:
                 response = handler(call.request())
@@ -119,7 +108,7 @@ class TurnGuardMiddleware(AgentMiddleware[_State, Any, Any]):
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
     ) -> ExtendedModelResponse[Any]:
-        call = _ModelCall(request, self._adapter.caps)
+        call = self._begin_call(request)
         while True:
             try:
                 response = await handler(call.request())
@@ -135,7 +124,7 @@ class TurnGuardMiddleware(AgentMiddleware[_State, Any, Any]):
         call, step = _call(request.tool_call), request.state.get("turnguard_step")
 
         def run() -> _Answer:
-            answer = handler(request)
+            answer = handler(self._reader.serve(request))
             if not isinstance(answer, ToolMessage) or _is_direct(request):
                 return answer
             return _edited(answer, self._adapter.shorten(call, _result(answer)))
@@ -151,7 +140,7 @@ class TurnGuardMiddleware(AgentMiddleware[_State, Any, Any]):
         call, step = _call(request.tool_call), request.state.get("turnguard_step")
 
         async def run() -> _Answer:
-            answer = await handler(request)
+            answer = await handler(self._reader.serve(request))
             if not isinstance(answer, ToolMessage) or _is_direct(request):
                 return answer
             return _edited(answer, await self._adapter.ashorten(call, _result(answer)))
@@ -160,6 +149,11 @@ class TurnGuardMiddleware(AgentMiddleware[_State, Any, Any]):
             return await run()
         answer = _refusal(step, call) or await step.arun(call["id"], run, (GraphBubbleUp,))
         return _own(answer, step, call)
+
+    def _begin_call(self, request: ModelRequest[Any]) -> CappedCall:
+        is_last = _turn(request.state)["stopped"]
+        request = _without_tools(request) if is_last else self._reader.offer(request)
+        return CappedCall(request, self._adapter.caps)
 
     def _accept(self, turn: _Turn, response: ModelResponse[Any]) -> ExtendedModelResponse[Any]:
         message, _ = _last_step(response.result)
@@ -196,45 +190,11 @@ class _FinishedStep:
         return {"turnguard": turn, "messages": messages} if messages else {"turnguard": turn}
 
 
-class _ModelCall:
-    """One model call: without tools after the stop, and with the cap that is to be tried next."""
-
-    def __init__(self, request: ModelRequest[Any], caps: Caps | None) -> None:
-        if _turn(request.state)["stopped"]:
-            # LangChain adds the structured output tool later, so that one stays.
-            settings = _without(request.model_settings, "parallel_tool_calls")
-            request = request.override(tools=[], tool_choice=None, model_settings=settings)
-        self._request = request
-        self._attempt: CapAttempt | None = None
-        if caps is None:
-            return
-        model, settings = request.model, request.model_settings
-        self._setting = next((it for it in _CAP_FIELDS if it in settings), None)
-        self._field = next((it for it in _CAP_FIELDS if it in _fields(model)), None)
-        models_cap = getattr(model, self._field) if self._field else None
-        self._own_cap = settings[self._setting] if self._setting else models_cap
-        name = getattr(model, "model_name", None) or getattr(model, "model", None)
-        self._attempt = caps.begin(name, self._own_cap, _prompt(request))
-
-    def request(self) -> ModelRequest[Any]:
-        request = self._request
-        if self._attempt is None or (tokens := self._attempt.tokens) == self._own_cap:
-            return request
-        settings = _without(request.model_settings, self._setting)
-        if self._field:
-            # A setting could replace the model's own cap, but not take it off.
-            model = request.model.model_copy(update={self._field: tokens})
-            return request.override(model=model, model_settings=settings)
-        cap = {} if tokens is None else {self._setting or _CAP_FIELDS[0]: tokens}
-        return request.override(model_settings={**settings, **cap})
-
-    def should_retry(self, error: Exception) -> bool:
-        try:
-            return self._attempt is not None and should_retry(self._attempt, error)
-        except ContextOverflowError as overflow:
-            if isinstance(error, exceptions.ContextOverflowError):
-                return False
-            raise exceptions.ContextOverflowError(str(overflow)) from overflow
+def _without_tools(request: ModelRequest[Any]) -> ModelRequest[Any]:
+    """LangChain adds the structured output tool later, so that one stays."""
+    settings = dict(request.model_settings)
+    settings.pop("parallel_tool_calls", None)
+    return request.override(tools=[], tool_choice=None, model_settings=settings)
 
 
 def _is_answer(message: AIMessage, response: ModelResponse[Any]) -> bool:
@@ -242,34 +202,6 @@ def _is_answer(message: AIMessage, response: ModelResponse[Any]) -> bool:
         message.text,
         calls_tools=bool(message.tool_calls or message.invalid_tool_calls),
         has_output=response.structured_response is not None,
-    )
-
-
-def _fields(model: object) -> dict[str, Any]:
-    return getattr(type(model), "model_fields", {})
-
-
-def _without(settings: dict[str, Any], name: str | None) -> dict[str, Any]:
-    return {key: value for key, value in settings.items() if key != name}
-
-
-def _prompt(request: ModelRequest[Any]) -> Prompt:
-    tools = [it if isinstance(it, dict) else convert_to_openai_tool(it) for it in request.tools]
-    messages = [[it.content, getattr(it, "tool_calls", "")] for it in request.messages]
-    measured = None
-    for count, message in enumerate(request.messages, 1):
-        if isinstance(message, AIMessage) and message.usage_metadata:
-            measured = (count, message.usage_metadata["total_tokens"])
-    return Prompt([request.system_prompt, tools], messages, measured)
-
-
-def _reader(adapter: Adapter) -> StructuredTool:
-    tool = SAVED_OUTPUT_TOOL
-    return StructuredTool(
-        name=tool.name,
-        description=tool.description,
-        args_schema=tool.parameters,
-        func=lambda **args: adapter.read(args),
     )
 
 

@@ -1,4 +1,4 @@
-"""turnguard for Pydantic AI: `Agent(model, capabilities=[TurnGuardCapability()])`."""
+"""The capability: it counts each step, and edits the results in the message history."""
 
 from __future__ import annotations
 
@@ -7,13 +7,11 @@ from copy import copy, deepcopy
 from dataclasses import replace
 from typing import Any, TypedDict
 
-from pydantic_ai import FunctionToolset, RunContext, Tool, ToolDefinition, ToolDenied
+from pydantic_ai import AbstractToolset, RunContext, ToolDefinition, ToolDenied
 from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.exceptions import (
     ApprovalRequired,
     CallDeferred,
-    ModelContextWindowExceededError,
-    RetryModelRequest,
     ToolFailed,
     ToolFailedError,
     ToolRetryError,
@@ -28,28 +26,24 @@ from pydantic_ai.messages import (
     ToolReturnPart,
     UserPromptPart,
 )
-from pydantic_ai.models import ModelRequestContext
+from pydantic_ai.models import Model, ModelRequestContext
 from typing_extensions import Self, Unpack
 
-from ._adapter import (
+from .._adapter import (
     METADATA_KEY,
     Adapter,
     AdapterOptions,
     Note,
     Outcome,
-    Prompt,
     Step,
     is_answer,
     pair,
-    should_retry,
     tool_result,
 )
-from ._cap_guard import CapAttempt, ContextOverflowError
-from ._native import STOPPED_TEXT
-from ._saved_output import SAVED_OUTPUT_TOOL
-from ._types import Finalized, ToolCall, ToolResult
-
-__all__ = ["TurnGuardCapability"]
+from .._native import STOPPED_TEXT
+from .._types import Finalized, ToolCall, ToolResult
+from ._cap import CappedModel
+from ._reader import WithReader
 
 _PAUSES = (ApprovalRequired, CallDeferred)
 
@@ -67,8 +61,6 @@ class _Run:
         self.snapshot = self.open["snapshot"] if self.open else None
         self.stopped = False
         self.step: Step | None = None
-        self.attempt: CapAttempt | None = None
-        self.is_retrying = False
 
 
 class TurnGuardCapability(AbstractCapability[Any]):
@@ -81,15 +73,17 @@ class TurnGuardCapability(AbstractCapability[Any]):
 
     def __init__(self, **options: Unpack[AdapterOptions]) -> None:
         self._adapter = Adapter(options)
-        self._toolset = _reader(self._adapter) if self._adapter.has_reader else None
 
     async def for_run(self, ctx: RunContext[Any]) -> Self:
         capability = copy(self)
         capability._run = _Run(ctx)
         return capability
 
-    def get_toolset(self) -> FunctionToolset[Any] | None:
-        return self._toolset
+    def get_wrapper_toolset(self, toolset: AbstractToolset[Any]) -> AbstractToolset[Any] | None:
+        return WithReader(toolset, self._adapter) if self._adapter.has_reader else None
+
+    def get_wrapper_model(self, model: Model) -> Model | None:
+        return CappedModel(model, self._adapter.caps) if self._adapter.caps else None
 
     async def process_history(
         self, ctx: RunContext[Any], messages: list[ModelMessage]
@@ -121,38 +115,15 @@ class TurnGuardCapability(AbstractCapability[Any]):
     async def prepare_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
-        run, request = self._run, request_context
-        settings: Any = dict(request.model_settings or {})
-        if run.stopped:
+        request = request_context
+        if self._run.stopped:
             parameters = request.model_request_parameters
             parameters = replace(parameters, function_tools=[], native_tools=[])
             request.model_request_parameters = parameters
+            settings: Any = dict(request.model_settings or {})
             settings.pop("tool_choice", None)
-        if caps := self._adapter.caps:
-            models_cap = (request.model.settings or {}).get("max_tokens")
-            own_cap = settings.pop("max_tokens", models_cap)
-            if run.attempt is None or not run.is_retrying:
-                run.attempt = caps.begin(request.model.model_name, own_cap, _prompt(request))
-            run.is_retrying = False
-            # Only an explicit `None` takes the model's own cap off.
-            if run.attempt.tokens is not None or models_cap is not None:
-                settings["max_tokens"] = run.attempt.tokens
-        request.model_settings = settings or None
+            request.model_settings = settings or None
         return request
-
-    async def on_model_request_error(
-        self, ctx: RunContext[Any], *, request_context: ModelRequestContext, error: Exception
-    ) -> ModelResponse:
-        run = self._run
-        try:
-            run.is_retrying = run.attempt is not None and should_retry(run.attempt, error)
-        except ContextOverflowError as overflow:
-            if not isinstance(error, ModelContextWindowExceededError):
-                name = request_context.model.model_name
-                raise ModelContextWindowExceededError(name, str(overflow)) from overflow
-        if run.is_retrying:
-            raise RetryModelRequest from error
-        raise error
 
     async def after_model_request(
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
@@ -220,14 +191,6 @@ class TurnGuardCapability(AbstractCapability[Any]):
         return value, {"digest": done.digest}
 
 
-def _reader(adapter: Adapter) -> FunctionToolset[Any]:
-    tool = SAVED_OUTPUT_TOOL
-    reader = Tool.from_schema(
-        lambda **args: adapter.read(args), tool.name, tool.description, tool.parameters
-    )
-    return FunctionToolset([reader], id=METADATA_KEY)
-
-
 def _last_step(messages: Sequence[ModelMessage]) -> tuple[ModelResponse | None, list[ModelRequest]]:
     requests: list[ModelRequest] = []
     for message in reversed(messages):
@@ -284,18 +247,3 @@ def _is_answer(response: ModelResponse, request: ModelRequestContext) -> bool:
         calls_tools=bool(response.tool_calls),
         has_output=any(it.tool_name in output_tools for it in response.tool_calls),
     )
-
-
-def _prompt(request: ModelRequestContext) -> Prompt:
-    parameters = request.model_request_parameters
-    tools = [*parameters.function_tools, *parameters.output_tools]
-    static = [
-        [it.content for it in parameters.instruction_parts or ()],
-        [[it.name, it.description, it.parameters_json_schema] for it in tools],
-    ]
-    messages, measured = [], None
-    for count, message in enumerate(request.messages, 1):
-        messages.append([getattr(it, "content", getattr(it, "args", "")) for it in message.parts])
-        if isinstance(message, ModelResponse) and message.usage.input_tokens:
-            measured = (count, message.usage.total_tokens)
-    return Prompt(static, messages, measured)

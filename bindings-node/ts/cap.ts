@@ -39,6 +39,8 @@ export interface CapOptions<Name extends string = ProviderName> extends ContextU
   readonly maxCompletionTokens?: number | undefined;
   /** The model's configured cap, weaker than the environment. 0 is unset. */
   readonly maxOutputSize?: number | undefined;
+  /** A cap that the request already carries, which no other setting raises. 0 is unset. */
+  readonly existingCapTokens?: number | undefined;
   /** Taken off the room, for what the usage figures may have missed. */
   readonly safetyMarginTokens?: number | undefined;
   /** The thinking budget that the request would carry, which must stay below the cap. */

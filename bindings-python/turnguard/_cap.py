@@ -42,6 +42,8 @@ class CapOptions(_Provider, ContextUsage, total=False):
     """The user's cap, stronger than the environment. 0 or below opts out."""
     max_output_size: int | None
     """The model's configured cap, weaker than the environment. 0 is unset."""
+    existing_cap_tokens: int | None
+    """A cap that the request already carries, which no other setting raises. 0 is unset."""
     safety_margin_tokens: int | None
     """Taken off the room, for what the usage figures may have missed."""
     thinking_budget_tokens: int | None

@@ -43,9 +43,10 @@ export class Caps {
   apply(model: Model, meter: Meter): Model {
     const begin = (request: ModelRequest): CapAttempt => {
       const guard = this.#guardFor(model, request.maxOutputTokens);
-      const attempt = guard.begin(meter.usage(request));
+      const usage = meter.usage(request);
+      const attempt = guard.begin(usage);
       // A provider that runs tools itself reports the sum of several prompts, so the server decides.
-      return attempt.overflow ? guard.begin() : attempt;
+      return attempt.overflow ? guard.begin({ estimatedTailTokens: usage.usedContextTokens }) : attempt;
     };
     return withCalls(model, {
       doGenerate: async (request) => send(begin(request), request, (it) => model.doGenerate(it)),
@@ -63,10 +64,9 @@ export class Caps {
     const key = `${provider} ${modelId}`;
     const known = this.#guards.get(key);
     if (known && known.limit === limit) return known.guard;
-    const own = this.#options.maxCompletionTokens ?? this.#options.maxOutputSize ?? 0;
-    const explicit =
-      limit === undefined ? {} : { maxCompletionTokens: own > 0 ? Math.min(own, limit) : limit };
-    const guard = new CapGuard({ ...this.#options, model: this.#options.model ?? modelId, ...explicit });
+    const options = this.#options;
+    const existingCapTokens = limit ?? options.existingCapTokens;
+    const guard = new CapGuard({ ...options, model: options.model ?? modelId, existingCapTokens });
     this.#guards.set(key, { limit, guard });
     return guard;
   }

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from .._cap import CapOptions, compute_completion_cap
+from .._cap import CapOptions, ContextUsage
 from .._cap_guard import CapAttempt, CapGuard
 from .._errors import wrong_type
 from .._estimate import estimate_tokens
@@ -21,13 +21,15 @@ class Prompt:
     measured: tuple[int, int] | None
     """How many of the messages the provider has counted, and as how many tokens."""
 
-    def tokens(self) -> int:
+    def usage(self) -> ContextUsage:
         # Frameworks trim history and keep the old usage figures, so those are only an upper bound.
         whole = estimate_tokens([self.static, *self.messages])
-        if self.measured is None:
-            return whole
-        count, tokens = self.measured
-        return min(whole, tokens + estimate_tokens(self.messages[count:]))
+        if self.measured is not None:
+            count, used = self.measured
+            tail = estimate_tokens(self.messages[count:])
+            if used + tail <= whole:
+                return {"used_context_tokens": used, "estimated_tail_tokens": tail}
+        return {"estimated_tail_tokens": whole}
 
 
 class Caps:
@@ -43,16 +45,17 @@ class Caps:
     def begin(self, model: object, own_cap: int | None, prompt: Prompt) -> CapAttempt:
         """`model` is its name, if it has one. `own_cap` is the lowest set in the framework."""
         guard = self._guard_for(model if isinstance(model, str) else None, own_cap)
-        return guard.begin({"estimated_tail_tokens": prompt.tokens()})
+        usage = prompt.usage()
+        attempt = guard.begin(usage)
+        if attempt.overflow is None:
+            return attempt
+        # The measurement may be stale, so it counts as an estimate, which the server judges.
+        return guard.begin({"estimated_tail_tokens": usage.get("used_context_tokens")})
 
     def _new_guard(self, model: str | None, own_cap: int | None) -> CapGuard:
         options: CapOptions = {**self._options, "model": self._options.get("model") or model}
-        given = options.get("max_completion_tokens")
-        if own_cap or (given and given > 0):
-            # It hides the weaker caps from core, so it must be no higher than they are.
-            from_env = compute_completion_cap(provider="openai", env=options["env"]).tokens
-            limits = (own_cap, given, from_env, options.get("max_output_size"))
-            options["max_completion_tokens"] = min(it for it in limits if it and it > 0)
+        if own_cap is not None:
+            options["existing_cap_tokens"] = own_cap
         return CapGuard(**options)
 
 

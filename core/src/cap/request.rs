@@ -78,6 +78,8 @@ pub struct CapRequest {
     pub max_completion_tokens: Option<i64>,
     /// The model's configured cap, weaker than the environment. 0 is unset.
     pub max_output_size: Option<u64>,
+    /// A cap that the request already carries, which no other setting raises. 0 is unset.
+    pub existing_cap_tokens: Option<u64>,
     /// Taken off the room, for what the usage figures may have missed.
     pub safety_margin_tokens: u64,
     /// The thinking budget that the request would carry, which must stay below the cap.
@@ -97,6 +99,7 @@ impl CapRequest {
             usage: ContextUsage::default(),
             max_completion_tokens: None,
             max_output_size: None,
+            existing_cap_tokens: None,
             safety_margin_tokens: 0,
             thinking_budget_tokens: None,
             env: BTreeMap::new(),
@@ -121,6 +124,7 @@ impl CapRequest {
                     whole,
                 )?,
                 max_output_size: fields.count("maxOutputSize")?,
+                existing_cap_tokens: fields.count("existingCapTokens")?,
                 safety_margin_tokens: fields.count("safetyMarginTokens")?.unwrap_or_default(),
                 thinking_budget_tokens: fields.count("thinkingBudgetTokens")?,
                 env: fields.get("env", "an object of strings", read_env)?.unwrap_or_default(),
@@ -142,7 +146,18 @@ impl CapRequest {
     }
 
     pub(super) fn setting(&self, warnings: &mut Vec<String>) -> CapSetting {
-        CapSetting::resolve(self.max_completion_tokens, &self.env, self.max_output_size, warnings)
+        let configured = CapSetting::resolve(
+            self.max_completion_tokens,
+            &self.env,
+            self.max_output_size,
+            warnings,
+        );
+        let existing = self.existing_cap_tokens.filter(|cap| *cap > 0);
+        existing
+            .into_iter()
+            .chain(configured.tokens())
+            .min()
+            .map_or(configured, CapSetting::Explicit)
     }
 }
 

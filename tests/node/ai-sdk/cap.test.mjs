@@ -88,10 +88,9 @@ await onEachSdk((sdk) => {
   });
 
   /** The cap of the step after one whose prompt measured `inputTokens`. */
-  async function secondCap(prepareStep, inputTokens = 90_000) {
+  async function secondCap(prepareStep, inputTokens = 90_000, options = { ...openai, maxOutputSize: 50_000 }) {
     const model = sdk.model(inTurn([call('read')]), { inputTokens });
-    const cap = { ...openai, maxContextTokens: 100_000, maxOutputSize: 50_000 };
-    await sdk.run({ model, tools, prepareStep }, { cap });
+    await sdk.run({ model, tools, prepareStep }, { cap: { ...options, maxContextTokens: 100_000 } });
     return caps(model)[1];
   }
 
@@ -106,6 +105,7 @@ await onEachSdk((sdk) => {
 
   test('a measurement above the window is left to the server', async () => {
     assert.equal(await secondCap(undefined, 150_000), 50_000);
+    assert.equal(await secondCap(undefined, 150_000, { provider: 'kimi' }), 25_000);
   });
 
   test('another model that prepareStep picks is left alone', async () => {

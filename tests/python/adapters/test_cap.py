@@ -35,7 +35,7 @@ def caps(server):
         (700, {"provider": "kimi", "max_context_tokens": 100_000}, 700),
         (9000, {**OPENAI, "max_output_size": 4000}, 4000),
         (700, {**OPENAI, "max_output_size": 4000}, 700),
-        (None, {**OPENAI, "max_completion_tokens": 900, "max_output_size": 400}, 400),
+        (None, {**OPENAI, "max_completion_tokens": 900, "max_output_size": 400}, 900),
         (None, {**OPENAI, "max_completion_tokens": 0, "max_output_size": 400}, None),
         (700, {**OPENAI, "env": {"KIMI_MODEL_MAX_TOKENS": "300"}}, 300),
     ],
@@ -103,6 +103,18 @@ def test_the_room_follows_the_measured_usage(make, server, look):
     estimated, measured = caps(server)
     assert 30_000 < estimated < 45_000
     assert 48_800 < measured < 49_000
+
+
+def test_a_measured_room_holds_in_a_nearly_full_window(make, server, look):
+    server.model, server.prompt_tokens = once(("look", {"path": "a"})), 47_000
+    make(look, own_cap=9000, cap={**OPENAI, "max_context_tokens": 50_000}).ask("1 " * 50_000)
+    assert 2800 < caps(server)[1] < 3000
+
+
+def test_a_measurement_above_the_window_is_left_to_the_server(make, server, look):
+    server.model, server.prompt_tokens = once(("look", {"path": "a"})), 11_000
+    make(look, cap={"provider": "kimi", "max_context_tokens": 10_000}).ask("1 " * 20_000)
+    assert caps(server) == [2500, 2500]
 
 
 def test_a_full_context_raises_the_frameworks_error(make, mode, server, look):

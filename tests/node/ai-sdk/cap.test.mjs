@@ -88,7 +88,11 @@ await onEachSdk((sdk) => {
   });
 
   /** The cap of the step after one whose prompt measured `inputTokens`. */
-  async function secondCap(prepareStep, inputTokens = 90_000, options = { ...openai, maxOutputSize: 50_000 }) {
+  async function secondCap(
+    prepareStep,
+    inputTokens = 90_000,
+    options = { ...openai, maxOutputSize: 50_000 },
+  ) {
     const model = sdk.model(inTurn([call('read')]), { inputTokens });
     await sdk.run({ model, tools, prepareStep }, { cap: { ...options, maxContextTokens: 100_000 } });
     return caps(model)[1];

@@ -178,7 +178,8 @@ def _failed(error: Exception) -> Returned:
 def _run(execute: Callable[..., object], call: ToolCall) -> Returned:
     try:
         value = execute(call)
-        if not hasattr(type(value), "__await__"):
+        # The usual types come first, because asking an abstract class is slow.
+        if isinstance(value, (str, dict)) or not isinstance(value, Awaitable):
             return Returned(value)
     except Exception as error:
         return _failed(error)

@@ -86,8 +86,9 @@ class Replay:
     def _may_edit(self, index: int) -> bool:
         """Not where the guard now skips a call that got an answer of its own, say from a person."""
         outcome = self._outcomes[index]
-        was_skipped = outcome.was_reused or outcome.was_refused
-        return outcome.is_editable and (was_skipped or index in self._executed)
+        # Of duplicates, the guard runs the first, though a later one may be the one that ran.
+        may_be_skipped = bool(self.calls[index].get("dedupe")) or outcome.was_refused
+        return outcome.is_editable and (may_be_skipped or index in self._executed)
 
 
 def pair(calls: Iterable[ToolCall], answers: Iterable[tuple[str, T]]) -> list[tuple[ToolCall, T]]:

@@ -92,6 +92,7 @@ class Step:
         with shared.lock:
             if shared.has_outcome_for(call_id):
                 return cast(T, self._reuse(call_id, shared))
+            self._forget_reuse(call_id)
             try:
                 return shared.keep(call_id, tool())
             except Exception as error:
@@ -110,6 +111,7 @@ class Step:
         async with shared.async_lock:
             if shared.has_outcome_for(call_id):
                 return cast(T, self._reuse(call_id, shared))
+            self._forget_reuse(call_id)
             try:
                 return shared.keep(call_id, await tool())
             except Exception as error:
@@ -122,6 +124,10 @@ class Step:
         if shared.error:
             raise shared.error
         return shared.value
+
+    def _forget_reuse(self, call_id: str) -> None:
+        """A call that is retried after it shared a failure has an outcome of its own."""
+        self.notes.pop(call_id, None)
 
     @staticmethod
     def _failed(

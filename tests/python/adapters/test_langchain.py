@@ -1,6 +1,7 @@
 import operator
 import subprocess
 import sys
+import threading
 from copy import deepcopy
 from pathlib import Path
 from typing import Annotated
@@ -12,6 +13,7 @@ from langchain.agents.middleware import (
     HumanInTheLoopMiddleware,
     ToolRetryMiddleware,
     wrap_model_call,
+    wrap_tool_call,
 )
 from langchain.agents.structured_output import ToolStrategy
 from langchain_core.language_models import GenericFakeChatModel
@@ -42,6 +44,24 @@ def build(server, tmp_path):
         return create_agent(chat_openai(server.url), [look], middleware=middleware, **settings)
 
     return build
+
+
+def arriving_last(index):
+    """Middleware that holds a step's call at `index` back until the other one has ended."""
+    gates = {}
+
+    @wrap_tool_call
+    def hold(request, handler):
+        late_id = request.state["messages"][-1].tool_calls[index]["id"]
+        gate = gates.setdefault(late_id, threading.Event())
+        if request.tool_call["id"] == late_id:
+            assert gate.wait(30)
+        try:
+            return handler(request)
+        finally:
+            gate.set()
+
+    return hold
 
 
 def test_a_second_process_goes_on_counting_and_reads_what_the_first_saved(server, tmp_path):
@@ -131,7 +151,33 @@ def test_a_retry_runs_the_tool_again(build, server):
     assert server.last.results == ["found", "found"]
 
 
-def test_a_commands_update_is_applied_once_and_its_message_is_guarded(build, server):
+@pytest.mark.parametrize("late", [0, 1])
+def test_a_duplicate_that_is_retried_after_a_shared_failure_keeps_its_result(build, server, late):
+    failures = [OSError("busy")]
+    recovered = threading.Event()
+
+    def look(path: str):
+        if failures:
+            raise failures.pop()
+        return "found"
+
+    @wrap_tool_call
+    def retry_late_call_first(request, handler):
+        with pytest.raises(OSError, match="busy"):
+            handler(request)
+        if request.tool_call["id"] != request.state["messages"][-1].tool_calls[late]["id"]:
+            assert recovered.wait(30)
+        answer = handler(request)
+        recovered.set()
+        return answer
+
+    server.model = once(A, A)
+    build(look, outer=[retry_late_call_first, arriving_last(late)]).invoke(GO)
+    assert server.last.results == ["found", "found"]
+
+
+@pytest.mark.parametrize("late", [0, 1])
+def test_a_commands_update_is_applied_once_and_its_message_is_guarded(build, server, late):
     class State(AgentState):
         visits: Annotated[int, operator.add]
 
@@ -140,7 +186,7 @@ def test_a_commands_update_is_applied_once_and_its_message_is_guarded(build, ser
         return Command(update={"visits": 1, "messages": [message]})
 
     server.model = once(A, A)
-    assert build(look, state_schema=State).invoke(GO)["visits"] == 1
+    assert build(look, outer=[arriving_last(late)], state_schema=State).invoke(GO)["visits"] == 1
     assert [Path(saved_path(it)).read_text() for it in server.last.results] == [LOG, LOG]
 
 

@@ -16,6 +16,7 @@ from agents import (
     SQLiteSession,
     ToolGuardrailFunctionOutput,
     function_tool,
+    tool_input_guardrail,
     tool_output_guardrail,
 )
 from agents.mcp import MCPServerStdio
@@ -243,3 +244,23 @@ def test_an_agent_that_is_a_tool_has_turns_of_its_own(build, server, look):
     assert run(build(build(look).as_tool("helper", "Helps.", max_turns=30))).final_output == ANSWER
     assert server.last.results == [f"inner: {LADDER}"]
     assert "helper" in server.last.tools
+
+
+def test_both_duplicates_get_the_preview_when_the_second_is_the_one_that_ran(build, server):
+    arrivals, ran = [], asyncio.Event()
+
+    @tool_input_guardrail
+    async def hold_the_first(data):
+        arrivals.append(data)
+        if len(arrivals) == 1:
+            await asyncio.wait_for(ran.wait(), 30)
+        return ToolGuardrailFunctionOutput.allow()
+
+    @function_tool(tool_input_guardrails=[hold_the_first])
+    async def look(path: str):
+        ran.set()
+        return LOG
+
+    server.model = once(A, A)
+    run(build(look))
+    assert [Path(saved_path(it)).read_text() for it in server.last.results] == [LOG, LOG]

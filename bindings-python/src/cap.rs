@@ -7,8 +7,7 @@ use pyo3::types::PyString;
 use turnguard::{CapRequest, ContextOverflow, ContextUsage, Naming, ProviderError};
 
 use crate::convert::{self, plain, raised};
-
-pyo3::import_exception!(turnguard._cap_guard, ContextOverflowError);
+use crate::statics::ContextOverflowError;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("CAP_ENV_VARS", turnguard::CAP_ENV_VARS)?;

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 use turnguard::Naming;
 
-pyo3::import_exception!(turnguard._errors, TurnGuardError);
+use crate::statics::TurnGuardError;
 
 /// No option nests this deep, so a cyclic one ends here and fails core's checks.
 const OPTION_DEPTH: u8 = 6;

@@ -7,6 +7,7 @@ mod convert;
 mod offload;
 mod returned;
 mod settings;
+mod statics;
 mod text;
 mod turn;
 mod walk;
@@ -15,6 +16,7 @@ use pyo3::prelude::*;
 
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    statics::make_all(module.py())?;
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("RUN", turn::RUN)?;
     module.add("REFUSE", turn::REFUSE)?;

@@ -1,10 +1,10 @@
 //! What a tool returned, read once.
 
-use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 use turnguard::parts::{self, Answer, AnswerReader, KeyWriter};
 
+use crate::statics::names;
 use crate::text::{lossy, read_slices};
 use crate::walk::Walk;
 
@@ -36,7 +36,7 @@ impl Returned {
             }
         };
         let flag = |name| Ok::<_, PyErr>(result.get_item(name)?.and_then(|it| it.extract().ok()));
-        let digest = result.get_item(intern!(py, "digest"))?.and_then(|it| it.cast_into().ok());
+        let digest = result.get_item(&names(py).digest)?.and_then(|it| it.cast_into().ok());
         let is_digested = digest.is_some();
         let mut reader = AnswerReader::default();
         let chars = read_slices(&text, false, |slice, last| {
@@ -51,8 +51,8 @@ impl Returned {
             }),
             chars,
             is_digested,
-            is_error: flag(intern!(py, "is_error"))?,
-            stop_turn: flag(intern!(py, "stop_turn"))?.unwrap_or_default(),
+            is_error: flag(&names(py).is_error)?,
+            stop_turn: flag(&names(py).stop_turn)?.unwrap_or_default(),
         };
         Ok(Self {
             result: result.unbind(),
@@ -79,7 +79,7 @@ impl Returned {
 }
 
 fn result_and_output(value: Bound<'_, PyAny>) -> PyResult<(Bound<'_, PyDict>, Bound<'_, PyAny>)> {
-    let key = intern!(value.py(), "output");
+    let key = &names(value.py()).output;
     if let Ok(result) = value.cast::<PyDict>()
         && let Some(output) = result.get_item(key)?
     {

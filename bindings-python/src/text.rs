@@ -1,9 +1,10 @@
 //! Reads a `str` as core counts it: in UTF-16 code units, lone surrogates and all.
 
-use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PySlice, PyString};
 use turnguard::parts::SLICE_CHARS;
+
+use crate::statics::names;
 
 /// Shorter text is dealt with before another thread could make use of the GIL.
 const DETACH_CHARS: usize = 1 << 15;
@@ -14,7 +15,7 @@ const SHORT_CHARS: usize = 32;
 /// ASCII text is borrowed. Asking for any other as UTF-8 would fail on a lone surrogate, and leave
 /// a copy attached to the string.
 fn as_ascii<'a>(text: &'a Bound<'_, PyString>) -> PyResult<Option<&'a str>> {
-    let is_ascii = text.call_method0(intern!(text.py(), "isascii"))?.is_truthy()?;
+    let is_ascii = text.call_method0(&names(text.py()).isascii)?.is_truthy()?;
     is_ascii.then(|| text.to_str()).transpose()
 }
 
@@ -36,8 +37,8 @@ pub fn read_utf16(text: &Bound<'_, PyString>, units: &mut Vec<u16>) -> PyResult<
 
 fn append_utf16(text: &Bound<'_, PyAny>, units: &mut Vec<u16>) -> PyResult<()> {
     let py = text.py();
-    let codec = (intern!(py, "utf-16-le"), intern!(py, "surrogatepass"));
-    let bytes = text.call_method1(intern!(py, "encode"), codec)?;
+    let codec = (&names(py).utf_16_le, &names(py).surrogatepass);
+    let bytes = text.call_method1(&names(py).encode, codec)?;
     let pairs = bytes.cast::<PyBytes>()?.as_bytes().as_chunks().0;
     units.extend(pairs.iter().map(|&pair| u16::from_le_bytes(pair)));
     Ok(())

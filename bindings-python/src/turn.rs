@@ -2,7 +2,6 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 
-use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyList, PyString};
 use turnguard::Action;
@@ -11,6 +10,7 @@ use turnguard::parts::{self, CallHead, Plan};
 use crate::convert::{raised, wrong_type};
 use crate::returned::Returned;
 use crate::settings::{Settings, plan_dict};
+use crate::statics::names;
 use crate::text::lossy;
 use crate::walk::Walk;
 
@@ -55,15 +55,15 @@ impl Turn {
         let py = call.py();
         let call = call.cast::<PyDict>().map_err(|_| wrong_type("call", "a dict", call))?;
         let field = |name| Ok::<_, PyErr>(call.get_item(name)?.unwrap_or(py.None().into_bound(py)));
-        let id = field(intern!(py, "id"))?;
+        let id = field(&names(py).id)?;
         let head = CallHead {
             id: if id.is_none() { String::new() } else { string("call.id", &id)? },
-            name: string("call.name", &field(intern!(py, "name"))?)?,
-            polling: flag("call.polling", &field(intern!(py, "polling"))?)?,
-            dedupe: flag("call.dedupe", &field(intern!(py, "dedupe"))?)?,
+            name: string("call.name", &field(&names(py).name)?)?,
+            polling: flag("call.polling", &field(&names(py).polling)?)?,
+            dedupe: flag("call.dedupe", &field(&names(py).dedupe)?)?,
         };
         require_args(call)?;
-        let (args, mut walk) = (field(intern!(py, "args"))?, Walk::default());
+        let (args, mut walk) = (field(&names(py).args)?, Walk::default());
         let action =
             self.lock()?.check(head, |writer| walk.write(writer, &args)).map_err(raised)?;
         walk.interruption.map_or(Ok(()), Err)?;
@@ -135,7 +135,7 @@ impl Turn {
 
 /// With its arguments under another name, every call to a tool would be taken for one.
 fn require_args(call: &Bound<'_, PyDict>) -> PyResult<()> {
-    if call.contains(intern!(call.py(), "args"))? {
+    if call.contains(&names(call.py()).args)? {
         return Ok(());
     }
     let mut keys = call.keys().into_iter().map(|key| key.to_string());

@@ -1,8 +1,8 @@
 """Keeps an LLM agent's turn from running away."""
 
 from ._cap import CapOptions, CompletionCap, ContextUsage, compute_completion_cap
-from ._cap_guard import CapAttempt, CapGuard, ContextOverflowError
-from ._errors import TurnGuardError
+from ._cap_guard import CapAttempt, CapGuard
+from ._errors import ContextOverflowError, TurnGuardError
 from ._estimate import estimate_tokens
 from ._finalize import afinalize_tool_result, finalize_tool_result
 from ._guard import TurnGuard

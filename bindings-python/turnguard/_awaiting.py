@@ -6,6 +6,7 @@ asyncio is slow to import, and only these callers need it.
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 
 # An event loop holds its tasks weakly.
 _tasks: set[object] = set()
@@ -14,7 +15,6 @@ _tasks: set[object] = set()
 def wait_for(pending: Awaitable[object]) -> object:
     """Waits on another thread, in case this one has a loop."""
     import asyncio
-    from concurrent.futures import ThreadPoolExecutor
 
     async def wait() -> object:
         return await pending

@@ -5,28 +5,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _native
 from ._cap import CapField, CapOptions, CapReason, CompletionCap, ContextUsage, with_env
-from ._errors import TurnGuardError
+from ._errors import ContextOverflowError, TurnGuardError
 from ._provider_errors import error_json
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 T = TypeVar("T")
-
-
-class ContextOverflowError(Exception):
-    """The prompt does not fit, or leaves too little for a useful answer. Compact and send again."""
-
-    window: int | None
-    prompt_tokens: int | None
-    """The prompt takes at least this many tokens."""
-
-    def __init__(
-        self, message: str, window: int | None = None, prompt_tokens: int | None = None
-    ) -> None:
-        super().__init__(message)
-        self.window = window
-        self.prompt_tokens = prompt_tokens
 
 
 class CapAttempt:

@@ -14,6 +14,21 @@ class TurnGuardError(Exception):
         return str(self.args[1])
 
 
+class ContextOverflowError(Exception):
+    """The prompt does not fit, or leaves too little for a useful answer. Compact and send again."""
+
+    window: int | None
+    prompt_tokens: int | None
+    """The prompt takes at least this many tokens."""
+
+    def __init__(
+        self, message: str, window: int | None = None, prompt_tokens: int | None = None
+    ) -> None:
+        super().__init__(message)
+        self.window = window
+        self.prompt_tokens = prompt_tokens
+
+
 def wrong_type(name: str, allowed: str, got: object) -> TurnGuardError:
     message = f"{name} must be {allowed}, but is of type {type(got).__name__}"
     return TurnGuardError("invalid_argument", message)

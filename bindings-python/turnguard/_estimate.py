@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Mapping
 
 from . import _native
@@ -27,8 +28,6 @@ def estimate_tokens(request: object) -> int:
 
     It errs on the high side. An image counts a flat figure.
     """
-    import json  # Slow to import.
-
     if request is None or isinstance(request, int | float | Iterator) or callable(request):
         got = f"of type {type(request).__name__}"
         message = f"request must be text, a list or an object, but is {got}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Awaitable, Mapping
 from dataclasses import replace
 from os import PathLike, fspath
@@ -56,8 +57,6 @@ class Config:
 
 
 def _log_listener_error(error: Exception) -> None:
-    import logging  # Slow to import, and seldom needed.
-
     logging.getLogger("turnguard").error("on_event raised", exc_info=error)
 
 

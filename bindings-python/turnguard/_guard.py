@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from typing import TYPE_CHECKING, TypeVar
 
@@ -196,8 +197,6 @@ async def _arun(execute: Callable[..., object], call: ToolCall) -> Returned:
 
 
 def _run_on_threads(step: _Step, execute: Callable[..., object]) -> list[Returned | None]:
-    from concurrent.futures import ThreadPoolExecutor  # Slow to import, and seldom needed.
-
     pool = ThreadPoolExecutor(_MAX_THREADS, "turnguard")
     try:
         futures = [

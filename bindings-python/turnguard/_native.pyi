@@ -1,6 +1,6 @@
 from typing import Any, final
 
-from ._cap_guard import ContextOverflowError
+from ._errors import ContextOverflowError
 from ._output import Parts
 from ._types import ToolResult
 

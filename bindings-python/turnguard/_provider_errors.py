@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Literal, NamedTuple
@@ -48,8 +49,6 @@ def _field(value: object, name: str) -> object:
 
 def error_json(error: object) -> str:
     """The fields of `error` that core reads."""
-    import json  # Slow to import, and most programs never see an error.
-
     # Holds the objects too, so that no id is reused.
     seen: dict[int, object] = {}
     values_left = _native.ERROR_VALUES

@@ -286,6 +286,39 @@ os._exit(0)
     assert run_script(script, tmp_path) == "0" * 100
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_child_that_is_forked_during_another_threads_first_use_does_not_hang():
+    # With so long a switch interval, a fork happens only where the other thread lets go of the GIL.
+    script = """
+import contextlib, os, signal, sys, threading, time
+from turnguard import CapGuard, ContextOverflowError, TurnGuard, TurnGuardError
+def use():
+    TurnGuard().run_step([{"name": "t"}], lambda _: {"output": "語" * 99, "is_error": None})
+    with contextlib.suppress(TurnGuardError):
+        TurnGuard(thresholds={"remind": [2, 3, 4]}, max_chars=object())
+    with contextlib.suppress(ContextOverflowError):
+        CapGuard(provider="openai", max_context_tokens=999).send({"used_context_tokens": 999}, id)
+def fork(work):
+    if (child := os.fork()) == 0:
+        os._exit(work() or 0)
+    return child
+def use_or_be_killed():
+    signal.alarm(20)
+    use()
+def trial():
+    thread = threading.Thread(target=use)
+    thread.start()
+    children = [fork(use_or_be_killed)]
+    while thread.is_alive():
+        children.append(fork(use_or_be_killed))
+        time.sleep(0)
+    return any([os.waitpid(child, 0)[1] for child in children])
+sys.setswitchinterval(60)
+print(any(os.waitpid(fork(trial), 0)[1] for _ in range(20)))
+"""
+    assert run_script(script) == "False\n"
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="reads ru_maxrss in Linux's unit")
 def test_a_million_distinct_calls_hold_under_10_mb():
     script = """

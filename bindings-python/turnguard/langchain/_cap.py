@@ -23,7 +23,8 @@ from .._adapter.cap_settings import (
     with_cap,
     without_caps,
 )
-from .._cap_guard import CapAttempt, ContextOverflowError
+from .._cap_guard import CapAttempt
+from .._errors import ContextOverflowError
 
 _CAP_HOLDERS = (*CAP_NAMES, *PASS_THROUGH_NAMES)
 

@@ -18,7 +18,7 @@ from pydantic_ai.models.wrapper import WrapperModel
 
 from .._adapter import Caps, Prompt, should_retry
 from .._adapter.cap_settings import held_by, lowest_cap, with_cap
-from .._cap_guard import ContextOverflowError
+from .._errors import ContextOverflowError
 
 
 class CappedModel(WrapperModel):

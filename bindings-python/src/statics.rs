@@ -59,5 +59,6 @@ pub fn make_all(py: Python<'_>) -> PyResult<()> {
     mapping.fully_qualified_name()?;
     mapping.extract::<bool>().ok();
     PyList::empty(py).try_iter()?.size_hint();
+    py.detach(|| Python::attach(|_| ()));
     Ok(())
 }

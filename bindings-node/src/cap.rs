@@ -21,6 +21,10 @@ fn request(json: &str) -> Result<CapRequest> {
     CapRequest::from_json(&parse(json)?, Naming::Camel).map_err(thrown)
 }
 
+fn context_usage(json: &str) -> Result<ContextUsage> {
+    ContextUsage::from_json(&parse(json)?, Naming::Camel).map_err(thrown)
+}
+
 #[napi(catch_unwind)]
 pub fn compute_completion_cap(options: String) -> Result<String> {
     print(&turnguard::compute_completion_cap(&request(&options)?))
@@ -52,8 +56,12 @@ impl CapGuard {
 
     #[napi(catch_unwind)]
     pub fn begin(&self, usage: String) -> Result<CapAttempt> {
-        let usage = ContextUsage::from_json(&parse(&usage)?, Naming::Camel).map_err(thrown)?;
-        Ok(CapAttempt(self.0.begin(usage)))
+        Ok(CapAttempt(self.0.begin(context_usage(&usage)?)))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn begin_unverified(&self, usage: String) -> Result<CapAttempt> {
+        Ok(CapAttempt(self.0.begin_unverified(context_usage(&usage)?)))
     }
 }
 

@@ -6,7 +6,7 @@ import {
   capOptionsJson,
   type ProviderName,
 } from './cap.js';
-import { type NativeCapGuard, native } from './cap-native.js';
+import { type NativeAttempt, type NativeCapGuard, native } from './cap-native.js';
 import { checked, wrongType } from './errors.js';
 import { optionsJson } from './json.js';
 import { errorJson } from './provider-errors.js';
@@ -73,26 +73,36 @@ export class CapGuard<Name extends ProviderName = ProviderName> {
 
   /** What `send` is made of, for streams and for frameworks that do their own retrying. */
   begin(usage?: ContextUsage): CapAttempt<Name> {
-    const state = checked(() => this.#guard.begin(optionsJson(usage ?? {})));
-
-    function currentCap(): object {
-      const { contextFull: _, ...cap }: CompletionCap = JSON.parse(state.cap());
-      return { tokens: undefined, field: undefined, ...cap };
-    }
-
-    function retry(error: unknown): boolean {
-      const outcome: boolean | Overflow = JSON.parse(state.retry(errorJson(error)));
-      if (Array.isArray(outcome)) throw new ContextOverflowError(outcome[0], { ...outcome[1], cause: error });
-      Object.assign(attempt, currentCap());
-      return outcome;
-    }
-
-    const known: Overflow | null = JSON.parse(state.overflow() ?? 'null');
-    const attempt = {
-      ...currentCap(),
-      ...(known && { overflow: new ContextOverflowError(...known) }),
-      retry,
-    };
-    return attempt as CapAttempt<Name>;
+    return attemptOf(checked(() => this.#guard.begin(optionsJson(usage ?? {}))));
   }
+
+  /**
+   * Like `begin`, for a measurement that may be stale or the sum of several prompts. One that fills
+   * the window counts as an estimate, so that the server decides.
+   */
+  beginUnverified(usage?: ContextUsage): CapAttempt<Name> {
+    return attemptOf(checked(() => this.#guard.beginUnverified(optionsJson(usage ?? {}))));
+  }
+}
+
+function attemptOf<Name extends string>(state: NativeAttempt): CapAttempt<Name> {
+  function currentCap(): object {
+    const { contextFull: _, ...cap }: CompletionCap = JSON.parse(state.cap());
+    return { tokens: undefined, field: undefined, ...cap };
+  }
+
+  function retry(error: unknown): boolean {
+    const outcome: boolean | Overflow = JSON.parse(state.retry(errorJson(error)));
+    if (Array.isArray(outcome)) throw new ContextOverflowError(outcome[0], { ...outcome[1], cause: error });
+    Object.assign(attempt, currentCap());
+    return outcome;
+  }
+
+  const known: Overflow | null = JSON.parse(state.overflow() ?? 'null');
+  const attempt = {
+    ...currentCap(),
+    ...(known && { overflow: new ContextOverflowError(...known) }),
+    retry,
+  };
+  return attempt as CapAttempt<Name>;
 }

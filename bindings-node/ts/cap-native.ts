@@ -10,6 +10,7 @@ export interface NativeAttempt {
 
 export interface NativeCapGuard {
   begin(usage: string): NativeAttempt;
+  beginUnverified(usage: string): NativeAttempt;
 }
 
 export const native = addon as {

@@ -25,6 +25,10 @@ fn request(options: &Bound<'_, PyAny>) -> PyResult<CapRequest> {
     CapRequest::from_json(&convert::options(options)?, Naming::Snake).map_err(raised)
 }
 
+fn context_usage(usage: &Bound<'_, PyAny>) -> PyResult<ContextUsage> {
+    ContextUsage::from_json(&convert::options(usage)?, Naming::Snake).map_err(raised)
+}
+
 fn provider_error(json: &Bound<'_, PyString>) -> ProviderError {
     ProviderError::from_json(&serde_json::from_str(&json.to_string_lossy()).unwrap_or_default())
 }
@@ -64,8 +68,11 @@ impl CapGuard {
     }
 
     fn begin(&self, usage: &Bound<'_, PyAny>) -> PyResult<CapAttempt> {
-        let usage = ContextUsage::from_json(&convert::options(usage)?, Naming::Snake);
-        Ok(CapAttempt(self.0.begin(usage.map_err(raised)?).into()))
+        Ok(CapAttempt(self.0.begin(context_usage(usage)?).into()))
+    }
+
+    fn begin_unverified(&self, usage: &Bound<'_, PyAny>) -> PyResult<CapAttempt> {
+        Ok(CapAttempt(self.0.begin_unverified(context_usage(usage)?).into()))
     }
 }
 

@@ -65,6 +65,13 @@ class CapGuard:
         """What `send` is made of, for streams and for frameworks that do their own retrying."""
         return CapAttempt(self._guard.begin({} if usage is None else usage))
 
+    def begin_unverified(self, usage: ContextUsage | None = None) -> CapAttempt:
+        """Like `begin`, for a measurement that may be stale or the sum of several prompts.
+
+        One that fills the window counts as an estimate, so that the server decides.
+        """
+        return CapAttempt(self._guard.begin_unverified({} if usage is None else usage))
+
     def send(self, usage: ContextUsage, send: Callable[[dict[str, Any]], T]) -> T:
         """Calls `send` with the cap, and again with a better one if the server refuses it.
 

@@ -41,13 +41,9 @@ export class Caps {
   }
 
   apply(model: Model, meter: Meter): Model {
-    const begin = (request: ModelRequest): CapAttempt => {
-      const guard = this.#guardFor(model, request.maxOutputTokens);
-      const usage = meter.usage(request);
-      const attempt = guard.begin(usage);
-      // A provider that runs tools itself reports the sum of several prompts, so the server decides.
-      return attempt.overflow ? guard.begin({ estimatedTailTokens: usage.usedContextTokens }) : attempt;
-    };
+    // A provider that runs tools itself reports the sum of several prompts.
+    const begin = (request: ModelRequest): CapAttempt =>
+      this.#guardFor(model, request.maxOutputTokens).beginUnverified(meter.usage(request));
     return withCalls(model, {
       doGenerate: async (request) => send(begin(request), request, (it) => model.doGenerate(it)),
       async doStream(request) {

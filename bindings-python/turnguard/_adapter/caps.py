@@ -45,12 +45,7 @@ class Caps:
     def begin(self, model: object, own_cap: int | None, prompt: Prompt) -> CapAttempt:
         """`model` is its name, if it has one. `own_cap` is the lowest set in the framework."""
         guard = self._guard_for(model if isinstance(model, str) else None, own_cap)
-        usage = prompt.usage()
-        attempt = guard.begin(usage)
-        if attempt.overflow is None:
-            return attempt
-        # The measurement may be stale, so it counts as an estimate, which the server judges.
-        return guard.begin({"estimated_tail_tokens": usage.get("used_context_tokens")})
+        return guard.begin_unverified(prompt.usage())
 
     def _new_guard(self, model: str | None, own_cap: int | None) -> CapGuard:
         options: CapOptions = {**self._options, "model": self._options.get("model") or model}

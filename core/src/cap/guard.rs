@@ -71,6 +71,18 @@ impl CapGuard {
         CapAttempt { guard, cap, overflow, refused: Vec::new(), counted_prompt: None }
     }
 
+    /// Like [`begin`](Self::begin), for a measurement that may be stale or the sum of several
+    /// prompts. One that fills the window counts as an estimate, so that the server decides.
+    #[must_use]
+    pub fn begin_unverified(&self, usage: ContextUsage) -> CapAttempt {
+        let attempt = self.begin(usage);
+        if attempt.overflow.is_none() {
+            return attempt;
+        }
+        let estimated_tail_tokens = usage.used_context_tokens;
+        self.begin(ContextUsage { estimated_tail_tokens, ..ContextUsage::default() })
+    }
+
     fn learned(&self) -> MutexGuard<'_, Learned> {
         self.learned.lock().unwrap_or_else(PoisonError::into_inner)
     }

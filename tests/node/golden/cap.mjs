@@ -18,6 +18,12 @@ export async function capGuard(input) {
   return results;
 }
 
+export function beginUnverified(input) {
+  const { options, usage } = only(input, 'options', 'usage');
+  const { params, overflow } = new turnguard.CapGuard({ env: {}, ...options }).beginUnverified(usage);
+  return { params, overflows: overflow !== undefined };
+}
+
 /** The server gives the script's errors in turn, and then answers. */
 async function send(guard, { usage, errors }) {
   const sent = [];

@@ -27,6 +27,13 @@ def cap_guard(case, _folder):
     return [send(guard, **script) for script in case["sends"]]
 
 
+def begin_unverified(case, _folder):
+    only(case, "options", "usage")
+    guard = turnguard.CapGuard(**{"env": {}, **snake_keys(case["options"])})
+    attempt = guard.begin_unverified(snake_keys(case["usage"]))
+    return {"params": attempt.params, "overflows": attempt.overflow is not None}
+
+
 def send(guard, usage, errors):
     """The server gives the script's errors in turn, and then answers."""
     sent = []
@@ -47,6 +54,7 @@ def send(guard, usage, errors):
 
 
 OPS = {
+    "beginUnverified": begin_unverified,
     "capGuard": cap_guard,
     "classifyProviderError": classify,
     "computeCompletionCap": compute,

@@ -19,6 +19,13 @@ pub fn guard(input: &Value) -> Result<Value, Error> {
     input["sends"].as_array().unwrap().iter().map(|script| send(&guard, script)).collect()
 }
 
+pub fn begin_unverified(input: &Value) -> Result<Value, Error> {
+    let options = &only(input, &["options", "usage"])["options"];
+    let guard = CapGuard::new(CapRequest::from_json(options, Naming::Camel)?);
+    let attempt = guard.begin_unverified(ContextUsage::from_json(&input["usage"], Naming::Camel)?);
+    Ok(json!({ "params": attempt.cap().params, "overflows": attempt.overflow().is_some() }))
+}
+
 /// The server gives the script's errors in turn, and then answers.
 fn send(guard: &CapGuard, script: &Value) -> Result<Value, Error> {
     let usage = &only(script, &["usage", "errors"])["usage"];

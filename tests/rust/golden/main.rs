@@ -13,6 +13,7 @@ use turnguard::Error;
 
 fn run(op: &str, input: &Value, dir: &Path) -> Result<Value, Error> {
     match op {
+        "beginUnverified" => cap::begin_unverified(input),
         "capGuard" => cap::guard(input),
         "classifyProviderError" => cap::classify(input),
         "computeCompletionCap" => cap::compute(input),

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _native
 from ._cap import CapField, CapOptions, CapReason, CompletionCap, ContextUsage, with_env
-from ._errors import ContextOverflowError, TurnGuardError
+from ._errors import ContextOverflowError, TurnGuardError, wrong_type
 from ._provider_errors import error_json
 
 if TYPE_CHECKING:
@@ -103,8 +103,7 @@ class CapGuard:
 
     def _begin_sending(self, usage: ContextUsage, send: object) -> CapAttempt:
         if not callable(send):
-            message = f"send must be a function, but is of type {type(send).__name__}"
-            raise TurnGuardError("invalid_argument", message)
+            raise wrong_type("send", "a function", send)
         attempt = self.begin(usage)
         if attempt.overflow:
             raise attempt.overflow

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 
 from . import _native
-from ._errors import TurnGuardError
+from ._errors import TurnGuardError, wrong_type
 
 # Bytes go on the wire as base64, and core counts that without reading it.
 _BYTES = "data:application/octet-stream;base64,"
@@ -29,9 +29,7 @@ def estimate_tokens(request: object) -> int:
     It errs on the high side. An image counts a flat figure.
     """
     if request is None or isinstance(request, int | float | Iterator) or callable(request):
-        got = f"of type {type(request).__name__}"
-        message = f"request must be text, a list or an object, but is {got}"
-        raise TurnGuardError("invalid_argument", message)
+        raise wrong_type("request", "text, a list or an object", request)
     try:
         text = json.dumps(request, ensure_ascii=False, default=_as_on_the_wire)
     except Exception as why:

@@ -59,6 +59,6 @@ const entries = Object.values(require('./package.json').exports)
 
 fs.rmSync(dist, { recursive: true, force: true });
 run(process.execPath, [path.join(root, 'node_modules/typescript/bin/tsc')]);
-const parts = bundle(['platform', ...entries]);
-if (!process.argv.includes('--no-addon')) buildAddon(parts.platform().addonPath());
+const parts = bundle(['native/platform', ...entries]);
+if (!process.argv.includes('--no-addon')) buildAddon(parts['native/platform']().addonPath());
 for (const name of entries) writeEntry(name, parts[name]());

@@ -4,10 +4,10 @@ import { argsHash } from './agent-core/args-hash.js';
 import { type BudgetInput, isShort, previewFor } from './agent-core/budget.js';
 import { HostRepeats, type Repeat, skippedArgs } from './agent-core/repeats.js';
 import type { HostResult, Placeholder, RepeatProperties, Trace } from './agent-core/shapes.js';
-import { plainCopy } from './config.js';
+import { plainCopy } from './options/config.js';
 import type { TurnGuardOptions } from './types.js';
 
-export * from './completion-budget-v2.js';
+export * from './agent-core/completion-budget-v2.js';
 
 const HOOK_NAME = 'toolDedupe';
 

@@ -6,9 +6,9 @@ import { forLastStep } from './ai-sdk/last-step.js';
 import type { Model, PrepareStep, Settings, StepInput, StepSettings, Tool } from './ai-sdk/shapes.js';
 import { guardTool, pagingTool, StepFinder } from './ai-sdk/tools.js';
 import { Transcript } from './ai-sdk/transcript.js';
-import type { CapOptions } from './cap.js';
-import { configure, emit, plainCopy } from './config.js';
-import { SAVED_OUTPUT_TOOL } from './saved-output.js';
+import type { CapOptions } from './cap/compute.js';
+import { configure, emit, plainCopy } from './options/config.js';
+import { SAVED_OUTPUT_TOOL } from './results/saved-output.js';
 import type { TurnGuardEvent, TurnGuardOptions } from './types.js';
 
 export interface WithTurnGuardOptions extends Omit<TurnGuardOptions, 'concurrent'> {

@@ -1,6 +1,5 @@
 // Replaces agent-core's `completion-budget.ts`.
 
-import { constants } from './cap-native.js';
 import {
   type BudgetInput,
   type BudgetSources,
@@ -8,7 +7,8 @@ import {
   hostCap,
   type RoomFigures,
   resolveBudget,
-} from './host-cap.js';
+} from './agent-core/host-cap.js';
+import { constants } from './native/cap.js';
 
 export type { CompletionBudgetConfig };
 

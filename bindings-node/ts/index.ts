@@ -7,22 +7,22 @@ export {
   type ContextUsage,
   computeCompletionCap,
   type Provider,
-} from './cap.js';
-export { type CapAttempt, CapGuard, ContextOverflowError } from './cap-guard.js';
-export { TurnGuardError, type TurnGuardErrorCode } from './errors.js';
-export { estimateTokens } from './estimate.js';
-export { type FinalizeRequest, finalizeToolResult } from './finalize.js';
-export { STOPPED_TEXT, TurnGuard } from './guard.js';
-export type { SavedOutputTool } from './native.js';
+} from './cap/compute.js';
+export { estimateTokens } from './cap/estimate.js';
+export { type CapAttempt, CapGuard, ContextOverflowError } from './cap/guard.js';
 export {
   classifyProviderError,
   type ProviderErrorKind,
   type ProviderErrorVerdict,
-} from './provider-errors.js';
+} from './cap/provider-errors.js';
+export { TurnGuardError, type TurnGuardErrorCode } from './errors.js';
+export { type FinalizeRequest, finalizeToolResult } from './guard/finalize.js';
+export { STOPPED_TEXT, TurnGuard } from './guard/guard.js';
+export type { SavedOutputTool } from './native/index.js';
 export {
   type ReadSavedOutputRequest,
   readSavedOutput,
   runSavedOutputTool,
   SAVED_OUTPUT_TOOL,
-} from './saved-output.js';
+} from './results/saved-output.js';
 export type * from './types.js';

@@ -3,8 +3,8 @@
 import { hostDefaults } from './agent-core/defaults.js';
 import { HostRepeats, type Repeat, skippedArgs } from './agent-core/repeats.js';
 import type { HostResult, Placeholder, RepeatProperties, Trace } from './agent-core/shapes.js';
-import { plainCopy } from './config.js';
-import { native } from './native.js';
+import { native } from './native/index.js';
+import { plainCopy } from './options/config.js';
 import type { TurnGuardOptions } from './types.js';
 
 export interface ToolCallDeduplicatorOptions extends TurnGuardOptions {

@@ -1,6 +1,6 @@
-import { type Cut, native } from '../native.js';
-import { hasMedia, measure } from '../output.js';
-import { offload } from '../slices.js';
+import { type Cut, native } from '../native/index.js';
+import { hasMedia, measure } from '../results/output.js';
+import { offload } from '../results/slices.js';
 import { hostDefaults } from './defaults.js';
 import { hasNotes, takeNote } from './notes.js';
 import type { HostResult } from './shapes.js';

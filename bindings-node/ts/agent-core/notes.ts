@@ -4,9 +4,9 @@
 // by the id and the whole text: another agent's call with the same id does not match, and neither
 // does a tool's own text that looks like a reminder.
 
-import type { Config } from '../config.js';
-import type { Plan } from '../native.js';
-import { jsonText } from '../output.js';
+import type { Plan } from '../native/index.js';
+import type { Config } from '../options/config.js';
+import { jsonText } from '../results/output.js';
 import { hostDefaults } from './defaults.js';
 import type { HostResult } from './shapes.js';
 

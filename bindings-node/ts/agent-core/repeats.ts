@@ -1,11 +1,11 @@
 // Core's state machine behind the protocol that both engines speak: calls are known by id, are
 // finalized in any order, and a duplicate waits for its original.
 
-import { type Config, configure, emit } from '../config.js';
-import { constants, type Plan, REFUSE, RUN, RUN_UNPLANNED } from '../native.js';
-import { surround } from '../output.js';
-import { Returned } from '../returned.js';
-import { Turn } from '../turn.js';
+import { Turn } from '../guard/turn.js';
+import { constants, type Plan, REFUSE, RUN, RUN_UNPLANNED } from '../native/index.js';
+import { type Config, configure, emit } from '../options/config.js';
+import { surround } from '../results/output.js';
+import { Returned } from '../results/returned.js';
 import type { TurnGuardOptions } from '../types.js';
 import { hostDefaults } from './defaults.js';
 import { leaveNote, type Note } from './notes.js';

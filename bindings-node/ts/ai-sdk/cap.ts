@@ -1,9 +1,9 @@
 // The completion cap and its retries, around a model's two calls.
 
-import type { CapOptions, ContextUsage } from '../cap.js';
-import { type CapAttempt, CapGuard } from '../cap-guard.js';
-import { plainCopy } from '../config.js';
-import { estimateTokens } from '../estimate.js';
+import type { CapOptions, ContextUsage } from '../cap/compute.js';
+import { estimateTokens } from '../cap/estimate.js';
+import { type CapAttempt, CapGuard } from '../cap/guard.js';
+import { plainCopy } from '../options/config.js';
 import { type Model, type ModelRequest, type ReplyPart, withCalls } from './shapes.js';
 
 /** A stream that has sent only these can start again unnoticed. */

@@ -1,6 +1,6 @@
 // The model call after the stop. Whatever the model does, the run ends with text.
 
-import { STOPPED_TEXT } from '../guard.js';
+import { STOPPED_TEXT } from '../guard/guard.js';
 import { type Model, type ReplyPart, withCalls } from './shapes.js';
 
 const TEXT_ID = 'turnguard-stopped';

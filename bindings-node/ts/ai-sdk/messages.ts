@@ -1,6 +1,6 @@
 // Reads finished steps out of the AI SDK's messages, and converts tool outputs both ways.
 
-import { jsonText } from '../output.js';
+import { jsonText } from '../results/output.js';
 import type { ContentPart, ToolCall, ToolResult } from '../types.js';
 import type { CallPart, Message, ResultPart, ToolOutput } from './shapes.js';
 

@@ -1,7 +1,7 @@
 // The step whose tools are running. It decides only whether a call runs; counting comes afterwards.
 
-import type { TurnGuard } from '../guard.js';
-import { constants } from '../native.js';
+import type { TurnGuard } from '../guard/guard.js';
+import { constants } from '../native/index.js';
 import type { TurnGuardEvent } from '../types.js';
 
 export class OpenStep {

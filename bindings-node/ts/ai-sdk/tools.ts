@@ -1,6 +1,6 @@
 // Routes each tool's `execute` through the step that called it, and adds the paging tool.
 
-import { runSavedOutputTool, SAVED_OUTPUT_TOOL } from '../saved-output.js';
+import { runSavedOutputTool, SAVED_OUTPUT_TOOL } from '../results/saved-output.js';
 import type { TurnGuardOptions } from '../types.js';
 import type { OpenStep } from './open-step.js';
 import type { Execution, Message, StepInput, Tool } from './shapes.js';

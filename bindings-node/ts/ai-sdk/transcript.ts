@@ -4,9 +4,9 @@
 // model call the steps that are new to this run are replayed through the guard. So a run that
 // resumes after an approval, in whatever process, finds its counts in its messages.
 
-import { finalizeToolResult } from '../finalize.js';
-import { TurnGuard } from '../guard.js';
-import { constants } from '../native.js';
+import { finalizeToolResult } from '../guard/finalize.js';
+import { TurnGuard } from '../guard/guard.js';
+import { constants } from '../native/index.js';
 import type { Finalized, ToolResult, TurnGuardEvent, TurnGuardOptions } from '../types.js';
 import {
   type AnsweredCall,

@@ -1,7 +1,7 @@
 // Reads and rewrites the text of an output: a string, content parts, or data.
 
-import { type Layout, native, type TextPart } from './native.js';
-import { hashMedia } from './tape.js';
+import { hashMedia } from '../guard/tape.js';
+import { type Layout, native, type TextPart } from '../native/index.js';
 
 type Part = Record<string, unknown>;
 

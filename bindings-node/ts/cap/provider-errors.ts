@@ -1,6 +1,6 @@
-import { constants, native } from './cap-native.js';
-import { checked } from './errors.js';
-import { optionsJson } from './json.js';
+import { checked } from '../errors.js';
+import { constants, native } from '../native/cap.js';
+import { optionsJson } from '../options/json.js';
 
 export type ProviderErrorKind =
   | 'prompt_too_long'

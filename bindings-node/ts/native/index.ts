@@ -1,7 +1,7 @@
 // The addon's functions for tool results, and the JSON that they return.
 
+import type { ReadTool, Reminder, Saved, TurnGuardEvent } from '../types.js';
 import { addon } from './addon.js';
-import type { ReadTool, Reminder, Saved, TurnGuardEvent } from './types.js';
 
 type Handle<Name> = { readonly handle: Name };
 export type SettingsHandle = Handle<'settings'>;

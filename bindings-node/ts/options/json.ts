@@ -1,4 +1,4 @@
-import { TurnGuardError } from './errors.js';
+import { TurnGuardError } from '../errors.js';
 
 /** JSON would drop these or turn them into null, which core would take for an absent option. */
 function keepMistakes(_key: string, value: unknown): unknown {

@@ -1,13 +1,13 @@
 // Carries out core's plan for one result.
 
-import { type Config, configure, emit, plainCopy, requireString } from './config.js';
-import { checked } from './errors.js';
-import { optionsJson } from './json.js';
-import { native, type Plan } from './native.js';
-import { measure, replaceText, surround } from './output.js';
-import { Returned } from './returned.js';
-import { offload } from './slices.js';
-import type { Finalized, FinalizeOptions, ToolCall, ToolResult } from './types.js';
+import { checked } from '../errors.js';
+import { native, type Plan } from '../native/index.js';
+import { type Config, configure, emit, plainCopy, requireString } from '../options/config.js';
+import { optionsJson } from '../options/json.js';
+import { measure, replaceText, surround } from '../results/output.js';
+import { Returned } from '../results/returned.js';
+import { offload } from '../results/slices.js';
+import type { Finalized, FinalizeOptions, ToolCall, ToolResult } from '../types.js';
 
 export interface FinalizeRequest extends FinalizeOptions {
   readonly toolName: string;

@@ -1,7 +1,7 @@
-import { configure, plainCopy } from './config.js';
-import { optionsJson } from './json.js';
-import { constants, native, type SavedOutputTool } from './native.js';
-import type { TurnGuardOptions } from './types.js';
+import { constants, native, type SavedOutputTool } from '../native/index.js';
+import { configure, plainCopy } from '../options/config.js';
+import { optionsJson } from '../options/json.js';
+import type { TurnGuardOptions } from '../types.js';
 
 export interface ReadSavedOutputRequest {
   /** An `output_path` from a preview. */

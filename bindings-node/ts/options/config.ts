@@ -1,7 +1,7 @@
-import { checked, TurnGuardError, wrongType } from './errors.js';
+import { checked, TurnGuardError, wrongType } from '../errors.js';
+import { native, type SettingsHandle } from '../native/index.js';
+import type { Store, TurnGuardEvent, TurnGuardOptions } from '../types.js';
 import { optionsJson } from './json.js';
-import { native, type SettingsHandle } from './native.js';
-import type { Store, TurnGuardEvent, TurnGuardOptions } from './types.js';
 
 /** Options that core has checked, and the caller's functions, which stay on this side. */
 export interface Config {

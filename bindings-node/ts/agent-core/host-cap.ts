@@ -1,6 +1,6 @@
 // What the two engines' completion budgets share: their loose values, converted for core.
 
-import { addon } from './addon.js';
+import { addon } from '../native/addon.js';
 
 export interface CompletionBudgetConfig {
   /** The explicit cap. */

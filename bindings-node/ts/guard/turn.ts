@@ -1,8 +1,8 @@
-import type { Config } from './config.js';
-import { checked, translated } from './errors.js';
-import { BEGIN_STEP, END_STEP, native, PLAN, type Plan, TEXT_IS_DIGEST } from './native.js';
-import { mediaHash } from './output.js';
-import type { Returned } from './returned.js';
+import { checked, translated } from '../errors.js';
+import { BEGIN_STEP, END_STEP, native, PLAN, type Plan, TEXT_IS_DIGEST } from '../native/index.js';
+import type { Config } from '../options/config.js';
+import { mediaHash } from '../results/output.js';
+import type { Returned } from '../results/returned.js';
 import { type CallHead, callTape, giveBack } from './tape.js';
 
 /** Core's state machine. A plan is `undefined` when there is nothing to do. */

@@ -1,7 +1,7 @@
 // Flattens a value into a reused buffer, which `src/tape.rs` replays in one native call.
 // It sees a value as JSON.stringify does, and also sees into a Map, a Set and a BigInt.
 
-import { constants, native } from './native.js';
+import { constants, native } from '../native/index.js';
 
 const NULL = 0;
 const FALSE = 1;

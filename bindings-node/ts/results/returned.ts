@@ -1,11 +1,11 @@
 // What a tool returned, read once and handed to core.
 
-import { type Config, describe } from './config.js';
-import { TurnGuardError, wrongType } from './errors.js';
-import { CARRIES_DIGEST, constants, IS_ERROR, IS_NOT_ERROR, RAN, STOP_TURN } from './native.js';
+import { TurnGuardError, wrongType } from '../errors.js';
+import { CARRIES_DIGEST, constants, IS_ERROR, IS_NOT_ERROR, RAN, STOP_TURN } from '../native/index.js';
+import { type Config, describe } from '../options/config.js';
+import type { ToolResult } from '../types.js';
 import { measure, type Output } from './output.js';
 import { digestOf } from './slices.js';
-import type { ToolResult } from './types.js';
 
 export class Returned {
   readonly output: Output;

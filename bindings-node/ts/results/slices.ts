@@ -1,9 +1,9 @@
 // Large text crosses into Rust a slice at a time, so that the event loop keeps turning.
 
-import { type Config, describe, emit } from './config.js';
-import { type Cut, constants, native, type Offloaded } from './native.js';
+import { type Cut, constants, native, type Offloaded } from '../native/index.js';
+import { type Config, describe, emit } from '../options/config.js';
+import type { ToolCall, TurnGuardEvent } from '../types.js';
 import { jsonText, mediaHash, type Output } from './output.js';
-import type { ToolCall, TurnGuardEvent } from './types.js';
 
 const { sliceChars } = constants;
 /** One each being converted, hashed and written, which leaves libuv's fourth thread to others. */

@@ -1,10 +1,10 @@
-import { type Config, configure, describe, requireString } from './config.js';
-import { TurnGuardError, wrongType } from './errors.js';
+import { TurnGuardError, wrongType } from '../errors.js';
+import { constants, type Plan, REFUSE, RUN } from '../native/index.js';
+import { type Config, configure, describe, requireString } from '../options/config.js';
+import { Returned } from '../results/returned.js';
+import type { Decision, Finalized, StepResult, ToolCall, ToolResult, TurnGuardOptions } from '../types.js';
 import { conclude, shorten, unchanged } from './finalize.js';
-import { constants, type Plan, REFUSE, RUN } from './native.js';
-import { Returned } from './returned.js';
 import { Turn } from './turn.js';
-import type { Decision, Finalized, StepResult, ToolCall, ToolResult, TurnGuardOptions } from './types.js';
 
 /** For a host to end the turn with, when the model still calls tools after the stop. */
 export const STOPPED_TEXT: string = constants.stoppedText;

@@ -1,3 +1,6 @@
+import { checked, wrongType } from '../errors.js';
+import { type NativeAttempt, type NativeCapGuard, native } from '../native/cap.js';
+import { optionsJson } from '../options/json.js';
 import {
   type CapOptions,
   type CapParams,
@@ -5,10 +8,7 @@ import {
   type ContextUsage,
   capOptionsJson,
   type ProviderName,
-} from './cap.js';
-import { type NativeAttempt, type NativeCapGuard, native } from './cap-native.js';
-import { checked, wrongType } from './errors.js';
-import { optionsJson } from './json.js';
+} from './compute.js';
 import { errorJson } from './provider-errors.js';
 
 /** The prompt does not fit, or leaves too little for a useful answer. Compact, then send again. */

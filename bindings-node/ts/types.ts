@@ -9,6 +9,8 @@ export interface ToolCall {
   readonly polling?: boolean | undefined;
   /** Overrides the tool's `dedupe`. */
   readonly dedupe?: boolean | undefined;
+  /** The reply hit its cap inside this call, so it is refused. */
+  readonly cutOff?: boolean | undefined;
 }
 
 export interface ContentPart {
@@ -29,7 +31,8 @@ export interface ToolResult {
   readonly digest?: string | undefined;
 }
 
-export type LoopPattern = 'same_call' | 'cycle' | 'same_error' | 'changing_answers' | 'consecutive';
+export type LoopPattern =
+  'same_call' | 'cycle' | 'same_error' | 'changing_answers' | 'stalled' | 'consecutive';
 
 export interface Reminder {
   level: 1 | 2 | 3;
@@ -64,6 +67,7 @@ export interface StepResult {
 
 export type Decision = { action: 'run' } | { action: 'reuse'; originalId: string } | { action: 'refuse' };
 
+/** Unless it happened to one call, `toolName` and `toolCallId` are empty. */
 export type TurnGuardEvent = { toolName: string; toolCallId: string } & (
   | { type: 'repeat'; pattern: LoopPattern; count: number; level: 0 | 1 | 2 | 3; stopTurn: boolean }
   | { type: 'reuse'; originalId: string }
@@ -71,6 +75,11 @@ export type TurnGuardEvent = { toolName: string; toolCallId: string } & (
   | { type: 'unkeyable_args' }
   | ({ type: 'save' } & Saved)
   | { type: 'save_failed'; error: string }
+  | { type: 'stop'; pattern: LoopPattern; count: number }
+  | { type: 'cleared'; tokens: number }
+  | { type: 'cap_retry'; oldCap?: number; newCap?: number }
+  | { type: 'cut_off' | 'runaway_text'; part: 'text' | 'thinking' | 'call' }
+  | { type: 'passed_through'; reason: string }
 );
 
 type Optional<T> = { readonly [Key in keyof T]?: T[Key] | undefined };
@@ -95,6 +104,10 @@ export type ToolPolicy = Optional<{
   polling: boolean;
   /** Top-level arguments that do not make a call different. */
   ignoreArgs: readonly string[];
+  /** Takes the place of `maxChars` for this tool. */
+  maxChars: number;
+  /** Its results are instructions, such as a skill, and are never cleared. */
+  keep: boolean;
 }>;
 
 /** Saves `text` somewhere, and returns the path by which the model can read it. */
@@ -108,6 +121,12 @@ export type FinalizeOptions = Optional<{
   maxChars: number;
   previewHeadChars: number;
   previewTailChars: number;
+  /** Room in a preview for what matters in the part left out. 0 gives head and tail alone. */
+  previewFocusChars: number;
+  /** Results that fit also lose colour codes, redraws and bytes that are not text. */
+  cleanOutput: boolean;
+  /** The context window, which size limits that are not given shrink to suit. */
+  maxContextTokens: number;
   thresholds: Optional<{ remind: readonly number[]; stop: number }>;
   /** Three replacement texts. `{count}` and `{tool}` are filled in. */
   reminders: readonly string[];
@@ -131,4 +150,8 @@ export type TurnGuardOptions = FinalizeOptions &
     refuseRepeats: number;
     /** What counts as a repeat: a step without news, or the same call as the one before. */
     policy: 'progress' | 'consecutive';
+    /** Events only: nothing is changed, saved, shared, refused or sent again. */
+    observe: boolean;
+    /** Which loops end a streamed reply, where turnguard sees the stream. */
+    runaway: 'text' | 'all' | 'none';
   }>;

@@ -7,7 +7,9 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypedDict
 
-LoopPattern = Literal["same_call", "cycle", "same_error", "changing_answers", "consecutive"]
+LoopPattern = Literal[
+    "same_call", "cycle", "same_error", "changing_answers", "stalled", "consecutive"
+]
 
 
 class _Call(TypedDict):
@@ -21,6 +23,8 @@ class ToolCall(_Call, total=False):
 
     polling: bool | None
     dedupe: bool | None
+    cut_off: bool | None
+    """The reply hit its cap inside this call, so it is refused."""
 
 
 class _Result(TypedDict):
@@ -79,9 +83,25 @@ class Decision:
 
 @dataclass(frozen=True, slots=True)
 class TurnGuardEvent:
-    """Something that happened to one call. Fields that its `type` does not have are `None`."""
+    """Something that happened. Fields that its `type` does not have are `None`.
 
-    type: Literal["repeat", "reuse", "refusal", "unkeyable_args", "save", "save_failed"]
+    Unless it happened to one call, `tool_name` and `tool_call_id` are empty.
+    """
+
+    type: Literal[
+        "repeat",
+        "reuse",
+        "refusal",
+        "unkeyable_args",
+        "save",
+        "save_failed",
+        "stop",
+        "cleared",
+        "cap_retry",
+        "cut_off",
+        "runaway_text",
+        "passed_through",
+    ]
     tool_name: str
     tool_call_id: str
     pattern: LoopPattern | None = None
@@ -94,6 +114,11 @@ class TurnGuardEvent:
     bytes: int | None = None
     lines: int | None = None
     error: str | None = None
+    tokens: int | None = None
+    old_cap: int | None = None
+    new_cap: int | None = None
+    part: Literal["text", "thinking", "call"] | None = None
+    reason: str | None = None
 
 
 class Thresholds(TypedDict, total=False):
@@ -119,6 +144,8 @@ class ToolPolicy(TypedDict, total=False):
     read_only: bool
     polling: bool
     ignore_args: Sequence[str]
+    max_chars: int
+    keep: bool
 
 
 Store = Callable[[str, str], "str | os.PathLike[str] | Awaitable[str | os.PathLike[str]]"]
@@ -132,6 +159,9 @@ class FinalizeOptions(TypedDict, total=False):
     max_chars: int | None
     preview_head_chars: int | None
     preview_tail_chars: int | None
+    preview_focus_chars: int | None
+    clean_output: bool | None
+    max_context_tokens: int | None
     thresholds: Thresholds | None
     reminders: Sequence[str] | None
     reminder_placement: Literal["prepend", "append", "separate"] | None
@@ -147,3 +177,5 @@ class TurnGuardOptions(FinalizeOptions, total=False):
     concurrent: bool | None
     refuse_repeats: int | None
     policy: Literal["progress", "consecutive"] | None
+    observe: bool | None
+    runaway: Literal["text", "all", "none"] | None

@@ -15,6 +15,7 @@ mod provider_errors;
 mod repeats;
 mod settings;
 mod text;
+mod window;
 
 pub use cap::{
     CAP_ENV_VARS, CapAttempt, CapField, CapGuard, CapReason, CapRequest, CompletionCap,
@@ -23,10 +24,10 @@ pub use cap::{
 pub use error::{Error, ErrorCode};
 pub use estimate::{estimate_text_tokens, estimate_tokens};
 pub use fields::Naming;
-pub use finalize::{Event, EventKind, Reminder, STOPPED_TEXT};
+pub use finalize::{Event, EventKind, Reminder, ReplyPart, STOPPED_TEXT};
 pub use guard::{Finalized, StepResult, ToolCall, ToolResult, TurnGuard, finalize_tool_result};
 pub use offload::{Saved, SavedOutputTool, read_saved_output};
-pub use options::{Options, Placement, Policy, ReadTool, ToolPolicy};
+pub use options::{Options, Placement, Policy, ReadTool, Runaway, ToolPolicy};
 pub use provider_errors::{
     ProviderError, ProviderErrorAction, ProviderErrorKind, ProviderErrorVerdict,
     classify_provider_error,
@@ -48,3 +49,7 @@ pub mod parts {
     };
     pub use crate::text::{SLICE_CHARS, Text};
 }
+
+/// What only turnguard's own bindings use. It may change in any release.
+#[doc(hidden)]
+pub mod bindings {}

@@ -47,6 +47,28 @@ pub struct Options {
     pub refuse_repeats: Option<u64>,
     /// What counts as a repeat.
     pub policy: Option<Policy>,
+    /// Room in a preview for what matters in the part left out. 0 gives head and tail alone.
+    pub preview_focus_chars: Option<usize>,
+    /// Results that fit also lose colour codes, redraws and bytes that are not text.
+    pub clean_output: bool,
+    /// The context window, which size limits that are not given shrink to suit. 0 is unknown.
+    pub max_context_tokens: Option<u64>,
+    /// Events only: nothing is changed, saved, shared, refused or sent again.
+    pub observe: bool,
+    /// Which loops end a streamed reply.
+    pub runaway: Option<Runaway>,
+}
+
+/// Which loops end a streamed reply. The event comes in any case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Runaway {
+    /// Those in text or thinking.
+    Text,
+    /// Those in a call's arguments too.
+    All,
+    /// None.
+    None,
 }
 
 /// Where a reminder goes in a result.
@@ -81,6 +103,10 @@ pub struct ToolPolicy {
     pub polling: bool,
     /// Top-level arguments that do not make a call different.
     pub ignore_args: Vec<String>,
+    /// Takes the place of [`Options::max_chars`] for this tool.
+    pub max_chars: Option<usize>,
+    /// Its results are instructions, such as a skill, and are never cleared.
+    pub keep: bool,
 }
 
 /// The name and parameters of a tool that pages through a file.
@@ -139,6 +165,11 @@ impl Options {
                 tools: tools(fields)?,
                 refuse_repeats: fields.get("refuseRepeats", "a whole number, 2 or more", count)?,
                 policy: fields.choice("policy", POLICIES)?,
+                preview_focus_chars: fields.count("previewFocusChars")?,
+                clean_output: fields.flag("cleanOutput")?.unwrap_or_default(),
+                max_context_tokens: fields.count("maxContextTokens")?,
+                observe: fields.flag("observe")?.unwrap_or_default(),
+                runaway: fields.choice("runaway", RUNAWAYS)?,
             };
             // The bindings act on these three, since they concern the caller's functions.
             fields.flag("concurrent")?;
@@ -157,6 +188,9 @@ const PLACEMENTS: &[(&str, Placement)] = &[
 
 const POLICIES: &[(&str, Policy)] =
     &[("progress", Policy::Progress), ("consecutive", Policy::Consecutive)];
+
+const RUNAWAYS: &[(&str, Runaway)] =
+    &[("text", Runaway::Text), ("all", Runaway::All), ("none", Runaway::None)];
 
 fn name(value: &Value) -> Option<String> {
     value.as_str().filter(|text| !text.trim().is_empty()).map(str::to_owned)
@@ -206,5 +240,7 @@ fn tool_policy(fields: &mut Fields<'_>) -> Result<ToolPolicy, Error> {
         ignore_args: fields
             .get("ignoreArgs", "a list of argument names", |it| list(it, name))?
             .unwrap_or_default(),
+        max_chars: fields.get("maxChars", "a whole number, 1 or more", count)?,
+        keep: fields.flag("keep")?.unwrap_or_default(),
     })
 }

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use crate::error::Error;
 use crate::fields::Naming;
 use crate::offload::{Folder, OffloadRules};
-use crate::options::{Options, Placement, Policy};
+use crate::options::{Options, Placement, Policy, Runaway};
 use crate::repeats::{Ladder, RepeatRules};
+use crate::window::Window;
 
 /// agent-core's limit. Text of exactly this length passes.
 const MAX_CHARS: usize = 50_000;
@@ -29,6 +30,8 @@ pub struct Settings {
     /// `None` is agent-core's place, the end, for as long as the text and the reminder fit.
     pub(crate) placement: Option<Placement>,
     pub(crate) max_step_chars: usize,
+    pub(crate) observe: bool,
+    pub(crate) runaway: Runaway,
 }
 
 impl Settings {
@@ -65,6 +68,7 @@ impl Settings {
                 max_page_chars: max_chars.min(max_step_chars),
                 head_chars,
                 tail_chars,
+                window: options.max_context_tokens.and_then(Window::new),
                 read_tool: options.read_tool.unwrap_or_default(),
                 folder: Folder::new(options.output_dir),
                 quota: Some(options.max_saved_bytes.unwrap_or(MAX_SAVED_BYTES)),
@@ -72,6 +76,8 @@ impl Settings {
             reminders: options.reminders,
             placement: Some(options.reminder_placement.unwrap_or(Placement::Prepend)),
             max_step_chars,
+            observe: options.observe,
+            runaway: options.runaway.unwrap_or(Runaway::Text),
         })
     }
 

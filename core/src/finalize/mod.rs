@@ -7,7 +7,7 @@ mod plan;
 mod reminder;
 mod turn;
 
-pub use event::{Event, EventKind};
+pub use event::{Event, EventKind, ReplyPart};
 pub use layout::{Layout, TextPart};
 pub use plan::Plan;
 pub use reminder::{LOST_RESULT_TEXT, REFUSED_REPEAT_TEXT, Reminder, STOPPED_TEXT};

@@ -33,6 +33,7 @@ pub(crate) struct OffloadRules {
     pub(crate) max_page_chars: usize,
     pub(crate) head_chars: usize,
     pub(crate) tail_chars: usize,
+    pub(crate) window: Option<crate::window::Window>,
     pub(crate) read_tool: ReadTool,
     pub(crate) folder: Folder,
     pub(crate) quota: Option<u64>,

@@ -1,0 +1,59 @@
+//! A context window, and the shares of it that results, pages and requests may take.
+
+use crate::estimate::estimate_text_tokens;
+use crate::text::char_count;
+
+/// A window's size in tokens.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Window(u64);
+
+impl Window {
+    /// 0 is unknown.
+    pub(crate) fn new(tokens: u64) -> Option<Self> {
+        (tokens > 0).then_some(Self(tokens))
+    }
+
+    /// A result of exactly this many tokens passes.
+    pub(crate) const fn result_tokens(self) -> u64 {
+        self.percent(25)
+    }
+
+    /// The results of one step together.
+    pub(crate) const fn step_tokens(self) -> u64 {
+        self.percent(45)
+    }
+
+    /// A preview with its header.
+    pub(crate) const fn preview_tokens(self) -> u64 {
+        self.percent(10)
+    }
+
+    /// A page with its footer, which must pass as a result.
+    pub(crate) const fn page_tokens(self) -> u64 {
+        self.percent(20)
+    }
+
+    const fn percent(self, share: u64) -> u64 {
+        self.0.saturating_mul(share) / 100
+    }
+}
+
+/// How many tokens `text` is likely to take. [`estimate_text_tokens`] errs so high that a window
+/// would stand half empty.
+pub(crate) fn likely_tokens(text: &str) -> u64 {
+    likely_of(estimate_text_tokens(text), text.len())
+}
+
+/// The same, for anything of so many `bytes` that is estimated at `estimate`.
+pub(crate) fn likely_of(estimate: u64, bytes: usize) -> u64 {
+    let by_length = bytes.div_ceil(4) as u64;
+    // Media has many bytes for each token.
+    (estimate.saturating_mul(3) / 4).max(by_length.min(estimate))
+}
+
+/// How many characters of text like `sample` make `tokens`.
+pub(crate) fn chars_in(tokens: u64, sample: &str) -> usize {
+    let scaled = tokens.saturating_mul(char_count(sample) as u64);
+    let chars = scaled.checked_div(likely_tokens(sample));
+    chars.and_then(|chars| chars.try_into().ok()).unwrap_or(usize::MAX)
+}

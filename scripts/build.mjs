@@ -1,64 +1,100 @@
 // Builds the npm package: the native addon for this platform, then the JavaScript and its types.
-// With --no-addon, keeps the addons that are there: a release gathers them from other machines.
+//
+// --profile NAME  the cargo profile: TURNGUARD_PROFILE if that is set, or else `release`
+// --no-addon      keeps the addons that are there: a release gathers them from other machines
 
 import fs from 'node:fs';
 import { createRequire } from 'node:module';
 import path from 'node:path';
+import { parseArgs } from 'node:util';
+import esbuild from 'esbuild';
+import { constantsSource, typingsSource } from './native-interface.mjs';
 import { root, run } from './tools.mjs';
 
-const require = createRequire(path.join(root, 'package.json'));
-const dist = path.join(root, 'bindings-node/dist');
+const { values: flags } = parseArgs({
+  options: {
+    profile: { type: 'string', default: process.env.TURNGUARD_PROFILE || 'release' },
+    'no-addon': { type: 'boolean' },
+  },
+});
 
-function buildAddon(addon) {
-  const flags = ['--release', '--locked', '--message-format=json-render-diagnostics'];
-  const messages = run('cargo', ['build', '--package=turnguard-node', ...flags], {
+const require = createRequire(path.join(root, 'package.json'));
+const source = path.join(root, 'bindings-node/ts');
+const dist = path.join(root, 'bindings-node/dist');
+const typings = path.join(source, 'native/generated/addon.ts');
+const target = { absWorkingDir: root, bundle: true, platform: 'node', target: 'node20', write: false };
+
+function write(file, contents) {
+  fs.mkdirSync(path.dirname(file), { recursive: true });
+  // A process may have the old addon mapped, so a file is replaced rather than overwritten.
+  fs.rmSync(file, { force: true });
+  fs.writeFileSync(file, contents);
+}
+
+/** Compiles the napi crate and writes its typings. Returns the library, if `command` makes one. */
+function cargo(command) {
+  const options = [`--profile=${flags.profile}`, '--locked', '--message-format=json-render-diagnostics'];
+  const messages = run('cargo', [command, '--package=turnguard-node', ...options], {
     stdio: ['ignore', 'pipe', 'inherit'],
     maxBuffer: Number.POSITIVE_INFINITY,
-  });
-  const library = messages
+  })
     .trim()
     .split('\n')
-    .map((line) => JSON.parse(line))
-    .findLast((message) => message.target?.kind.includes('cdylib'))
-    .filenames.find((file) => /\.(so|dylib|dll)$/.test(file));
-  fs.mkdirSync(path.dirname(addon), { recursive: true });
-  // A process may have the old file mapped, so it is replaced rather than overwritten.
-  fs.rmSync(addon, { force: true });
-  fs.copyFileSync(library, addon);
+    .map((line) => JSON.parse(line));
+  const library = messages.findLast((message) => message.target?.kind.includes('cdylib'));
+  const script = messages.find((message) => message.out_dir && message.package_id === library.package_id);
+  write(typings, typingsSource(fs.readFileSync(path.join(script.out_dir, 'turnguard-node'), 'utf8')));
+  return library.filenames.find((file) => /\.(so|dylib|dll)$/.test(file));
+}
+
+async function addonPath() {
+  const entryPoints = [path.join(source, 'native/platform.ts')];
+  const [{ text }] = esbuild.buildSync({ ...target, entryPoints, format: 'esm' }).outputFiles;
+  const { addonName } = await import(`data:text/javascript,${encodeURIComponent(text)}`);
+  return path.join(root, 'bindings-node/native', addonName());
+}
+
+/** An ESM bundle has no `require`, so Node's own modules are asked of `process` where it has them. */
+function toCommonJs(code) {
+  return esbuild
+    .transformSync(code, { format: 'cjs', platform: 'node', target: target.target })
+    .code.replace(/\brequire\(("node:[^"]+")\)/g, '(process.getBuiltinModule?.($1) ?? $&)');
 }
 
 /**
- * All the code goes in one file, which halves the load time, and each entry point loads its part of
- * it. So ESM and CommonJS also share one `TurnGuardError` class.
+ * Each entry point loads only the code that it uses. All of it is CommonJS, which the ESM entries
+ * re-export, so that both share one addon and one `TurnGuardError` class.
  */
-function bundle(modules) {
-  const parts = modules.map((name) => `exports['${name}'] = () => require('./${name}.ts');`);
-  require('esbuild').buildSync({
-    stdin: { contents: parts.join('\n'), resolveDir: path.join(root, 'bindings-node/ts') },
-    absWorkingDir: root,
-    outfile: path.join(dist, 'bundle.js'),
-    bundle: true,
+function writeJavaScript(entries) {
+  const { outputFiles, metafile } = esbuild.buildSync({
+    ...target,
+    entryPoints: entries.map((name) => path.join(source, `${name}.ts`)),
+    outdir: dist,
+    format: 'esm',
     packages: 'external',
-    platform: 'node',
-    target: 'node20',
+    splitting: true,
+    metafile: true,
   });
-  return require(path.join(dist, 'bundle.js'));
+  for (const file of outputFiles) write(file.path, toCommonJs(file.text));
+  for (const name of entries) {
+    const entry = path.join(dist, name);
+    const names = metafile.outputs[`bindings-node/dist/${name}.js`].exports.join(', ');
+    // A plain object in place of esbuild's getters, so that tests can replace its members.
+    fs.appendFileSync(`${entry}.js`, 'module.exports = { ...module.exports };\n');
+    write(`${entry}.mjs`, `export { ${names} } from './${name}.js';\n`);
+    write(`${entry}.d.mts`, `export * from './${name}.js';\n`);
+  }
 }
 
-function writeEntry(name, exported) {
-  const write = (extension, text) => fs.writeFileSync(path.join(dist, name + extension), `${text}\n`);
-  const names = Object.keys(exported).join(', ');
-  write('.js', `const { ${names} } = require('./bundle.js')['${name}']();\nmodule.exports = { ${names} };`);
-  write('.mjs', `import bundle from './bundle.js';\nexport const { ${names} } = bundle['${name}']();`);
-  write('.d.mts', `export * from './${name}.js';`);
-}
-
-const entries = Object.values(require('./package.json').exports)
-  .filter((entry) => entry.import)
-  .map((entry) => path.basename(entry.import, '.mjs'));
+const addon = await addonPath();
+if (!flags['no-addon']) write(addon, fs.readFileSync(cargo('build')));
+else if (!fs.existsSync(typings)) cargo('check');
+write(path.join(source, 'native/generated/constants.ts'), constantsSource(require(addon)));
 
 fs.rmSync(dist, { recursive: true, force: true });
 run(process.execPath, [path.join(root, 'node_modules/typescript/bin/tsc')]);
-const parts = bundle(['native/platform', ...entries]);
-if (!process.argv.includes('--no-addon')) buildAddon(parts['native/platform']().addonPath());
-for (const name of entries) writeEntry(name, parts[name]());
+writeJavaScript(
+  Object.values(require('./package.json').exports)
+    .filter((entry) => entry.import)
+    .map((entry) => path.basename(entry.import, '.mjs')),
+);

@@ -1,8 +1,24 @@
 //! The cap as agent-core's engines ask for it. Numbers cross as doubles: JSON has no NaN.
 
 use napi_derive::napi;
-use turnguard::CAP_ENV_VARS;
-use turnguard::parts::{CapSetting, HostCapRequest, HostEngine};
+use serde_json::json;
+use turnguard::parts::{CapSetting, HostCapRequest, HostEngine, Plan};
+use turnguard::{CAP_ENV_VARS, Naming, Options, Settings};
+
+use crate::json::{Result, print, thrown};
+
+#[napi(catch_unwind)]
+pub fn agent_core_constants() -> Result<String> {
+    let settings = Settings::for_agent_core(Options::default(), Naming::Camel).map_err(thrown)?;
+    let (remind @ [first, _, last], stop) = settings.thresholds();
+    print(&json!({ "agentCore": {
+        "maxChars": settings.max_chars(),
+        "remind": remind,
+        "stop": stop,
+        "firstReminder": Plan::agent_core_suffix(&settings, 1, first),
+        "lastReminder": Plan::agent_core_suffix(&settings, 3, last),
+    }}))
+}
 
 #[napi(object)]
 #[derive(Debug)]

@@ -1,4 +1,4 @@
-//! The native half of the Node package. The modules in `ts/` declare what they call.
+//! The native half of the Node package. The build makes its typings from the `#[napi]` items.
 
 #![allow(clippy::needless_pass_by_value, reason = "napi hands arguments over by value")]
 #![allow(clippy::missing_errors_doc, clippy::must_use_candidate, reason = "called from JavaScript")]

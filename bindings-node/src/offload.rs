@@ -41,6 +41,7 @@ fn in_background(work: impl FnOnce() -> Option<String> + Send + 'static) -> Asyn
     AsyncTask::new(Background(Some(Box::new(work))))
 }
 
+#[napi]
 impl Task for Background {
     type Output = Option<String>;
     type JsValue = Option<String>;
@@ -109,7 +110,7 @@ pub fn finish_offload(
     print(&(&offloaded, Event::of_save(offload.origin(), &offloaded)))
 }
 
-#[napi(catch_unwind)]
+#[napi(catch_unwind, ts_return_type = "Promise<string>")]
 pub fn read_saved_output(settings: &SettingsHandle, args: String) -> AsyncTask<Background> {
     let (settings, args) = (Arc::clone(settings), parse(&args).unwrap_or_default());
     in_background(move || Some(turnguard::read_saved_output(&settings, &args)))

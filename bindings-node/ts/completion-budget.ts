@@ -8,7 +8,7 @@ import {
   type RoomFigures,
   resolveBudget,
 } from './agent-core/host-cap.js';
-import { constants } from './native/cap.js';
+import { constants } from './native/index.js';
 
 export type { CompletionBudgetConfig };
 

@@ -18,6 +18,7 @@ export {
 export { TurnGuardError, type TurnGuardErrorCode } from './errors.js';
 export { type FinalizeRequest, finalizeToolResult } from './guard/finalize.js';
 export { STOPPED_TEXT, TurnGuard } from './guard/guard.js';
+export { setAddonPath } from './native/addon.js';
 export type { SavedOutputTool } from './native/index.js';
 export {
   type ReadSavedOutputRequest,

@@ -3,7 +3,7 @@
 import { hostDefaults } from './agent-core/defaults.js';
 import { HostRepeats, type Repeat, skippedArgs } from './agent-core/repeats.js';
 import type { HostResult, Placeholder, RepeatProperties, Trace } from './agent-core/shapes.js';
-import { native } from './native/index.js';
+import { constants, native } from './native/index.js';
 import { plainCopy } from './options/config.js';
 import type { TurnGuardOptions } from './types.js';
 
@@ -59,15 +59,15 @@ export class ToolCallDeduplicator {
   }
 }
 
-const { settings, remind, stop } = hostDefaults;
+const { remind, stop, firstReminder, lastReminder } = constants.agentCore;
 
 /** The names that agent-core's own tests import. */
 export const __testing = {
-  REMINDER_TEXT_1: native.agentCoreSuffix(settings, 1, remind[0]),
-  REMINDER_TEXT_3: native.agentCoreSuffix(settings, 3, remind[2]),
-  makeReminderText2: (count: number): string => native.agentCoreSuffix(settings, 2, count),
-  REPEAT_REMINDER_1_START: remind[0],
-  REPEAT_REMINDER_2_START: remind[1],
-  REPEAT_REMINDER_3_START: remind[2],
+  REMINDER_TEXT_1: firstReminder,
+  REMINDER_TEXT_3: lastReminder,
+  makeReminderText2: (count: number): string => native.agentCoreSuffix(hostDefaults().settings, 2, count),
+  REPEAT_REMINDER_1_START: remind[0] as number,
+  REPEAT_REMINDER_2_START: remind[1] as number,
+  REPEAT_REMINDER_3_START: remind[2] as number,
   REPEAT_FORCE_STOP_STREAK: stop,
 };

@@ -13,7 +13,7 @@ export interface BudgetInput<Result> {
 
 /** Whether `result` certainly passes as it is. It spares most results any further work. */
 export function isShort({ output }: HostResult): boolean {
-  return typeof output === 'string' && output.length <= hostDefaults.maxChars && !hasNotes();
+  return typeof output === 'string' && output.length <= hostDefaults().maxChars && !hasNotes();
 }
 
 /** The preview with its reminder, or `undefined` wherever the host leaves a result alone. */
@@ -27,7 +27,7 @@ export async function previewFor(
 
   const call = { id: String(toolCallId), name: String(toolName) };
   const note = takeNote(call.id, output.text, result);
-  const { ownText = output.text, config = hostDefaults, plan, args } = note ?? {};
+  const { ownText = output.text, config = hostDefaults(), plan, args } = note ?? {};
   const cut: Cut | null | undefined = plan
     ? plan.cut
     : JSON.parse(native.cutAlone(config.settings, ownText.length));

@@ -1,6 +1,6 @@
 // What the two engines' completion budgets share: their loose values, converted for core.
 
-import { addon } from '../native/addon.js';
+import { type HostRequest, native } from '../native/index.js';
 
 export interface CompletionBudgetConfig {
   /** The explicit cap. */
@@ -35,11 +35,6 @@ export interface RoomFigures {
 
 type Maybe = number | undefined;
 
-const native = addon as {
-  resolveHostBudget(cap: Maybe, env: Maybe[], maxOutputSize: Maybe): { hardCap?: number } | null;
-  hostCap(request: object): { tokens: number; withUsage: boolean } | null;
-};
-
 const asNumber = (value: unknown): Maybe =>
   value === undefined || value === null || value === '' ? undefined : Number(value);
 
@@ -68,7 +63,7 @@ export function hostCap(
     usedContextTokens: asNumber(usedContextTokens),
     estimatedTailTokens: asNumber(input.estimatedTailTokens),
     staticPromptTokens: asNumber(input.staticPromptTokens),
-  });
+  } as HostRequest);
   if (!cap) return undefined;
   const figures: RoomFigures = {};
   if (cap.withUsage && usedContextTokens !== undefined) figures.usedContextTokens = usedContextTokens;

@@ -63,7 +63,7 @@ export function takeNote(id: string, text: string, result: HostResult): Note | u
     candidates.length === 1 || candidates.every((note) => read(note) === read(first));
   if (!agreeOn(({ plan }) => JSON.stringify([plan.before, plan.after, plan.cut]))) return undefined;
   const args = agreeOn((note) => jsonText(note.args)) ? first.args : undefined;
-  const config = agreeOn((note) => note.config) ? first.config : hostDefaults;
+  const config = agreeOn((note) => note.config) ? first.config : hostDefaults();
   if (args !== first.args || config !== first.config) return { ...first, args, config };
 
   for (const ref of refs) if (ref.deref() === first) forget(id, ref);

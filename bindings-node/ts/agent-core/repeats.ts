@@ -46,8 +46,8 @@ export class HostRepeats {
   #withdrawNotes: (() => void)[] | undefined;
 
   constructor(options: TurnGuardOptions) {
-    this.#config = Object.keys(options).length > 0 ? configure(options, true) : hostDefaults;
-    this.#passingChars = Math.min(this.#config.maxChars, hostDefaults.maxChars);
+    this.#config = Object.keys(options).length > 0 ? configure(options, true) : hostDefaults();
+    this.#passingChars = Math.min(this.#config.maxChars, hostDefaults().maxChars);
     this.#turn = new Turn(this.#config);
   }
 
@@ -144,7 +144,7 @@ export class HostRepeats {
     const config = this.#config;
     const planned = this.#turn.planCall(call.index, call.action === REFUSE ? undefined : returned);
     const ownText = returned.output.text;
-    if (!planned && ownText.length <= hostDefaults.maxChars) return settle(call, given);
+    if (!planned && ownText.length <= hostDefaults().maxChars) return settle(call, given);
 
     let result = given;
     const plan: Plan = planned ?? { before: '', after: '', stopTurn: false, events: [] };

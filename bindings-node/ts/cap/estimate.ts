@@ -1,5 +1,5 @@
 import { checked, TurnGuardError, wrongType } from '../errors.js';
-import { native } from '../native/cap.js';
+import { native } from '../native/index.js';
 
 /** Bytes go on the wire as base64, and core counts that without reading it. */
 const BYTES = 'data:application/octet-stream;base64,';

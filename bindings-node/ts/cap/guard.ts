@@ -1,5 +1,9 @@
 import { checked, wrongType } from '../errors.js';
-import { type NativeAttempt, type NativeCapGuard, native } from '../native/cap.js';
+import {
+  type CapAttempt as NativeAttempt,
+  type CapGuard as NativeCapGuard,
+  native,
+} from '../native/index.js';
 import { optionsJson } from '../options/json.js';
 import {
   type CapOptions,

@@ -1,5 +1,5 @@
 import { checked } from '../errors.js';
-import { constants, native } from '../native/cap.js';
+import { constants, native } from '../native/index.js';
 import { optionsJson } from '../options/json.js';
 
 export type ProviderErrorKind =

@@ -1,31 +1,57 @@
 import { existsSync } from 'node:fs';
-import { addonPath, platformName } from './platform.js';
+import { join, resolve, toNamespacedPath } from 'node:path';
+import { wrongType } from '../errors.js';
+import { addonName, platformName } from './platform.js';
+
+type Addon = typeof import('./generated/addon.js');
 
 const BUILD_IT = 'install Rust and install turnguard from its git URL, which builds one.';
 
-function explain(path: string, cause: unknown): string {
-  if (existsSync(path)) {
-    return (
-      `turnguard could not load its native addon ${path} (${cause}). ` +
-      `Reinstall turnguard. If the addon does not suit this system, ${BUILD_IT}`
+let givenPath: string | undefined;
+
+/**
+ * Says where the native addon is, for code that is bundled: the `.node` file itself, or a folder that
+ * holds it under its own name. It is loaded on first use, so call this before then.
+ */
+export function setAddonPath(path: string): void {
+  if (typeof path !== 'string') throw wrongType('path', 'a string', path);
+  givenPath = resolve(path);
+}
+
+function addonPath(): string | undefined {
+  if (givenPath) return givenPath.endsWith('.node') ? givenPath : join(givenPath, addonName());
+  // An ESM bundle has no `__dirname`.
+  return typeof __dirname === 'string' ? join(__dirname, '..', 'native', addonName()) : undefined;
+}
+
+function load(): Addon {
+  const path = addonPath();
+  if (!path || !existsSync(path)) {
+    throw new Error(
+      `turnguard has no native addon for ${platformName()}${path ? ` at ${path}` : ''}. ` +
+        'If this code is bundled, mark "turnguard" as external, or ship the addon and call setAddonPath. ' +
+        'If it came from git, let its build script run (pnpm: list it in onlyBuiltDependencies as pnpm says). ' +
+        `On a platform with no prebuilt addon, ${BUILD_IT}`,
     );
   }
-  return (
-    `turnguard has no native addon for ${platformName()} at ${path}. ` +
-    'If this code is bundled, mark "turnguard" as external. ' +
-    'If it came from git, let its build script run (pnpm: list it in onlyBuiltDependencies as pnpm says). ' +
-    `On a platform with no prebuilt addon, ${BUILD_IT}`
-  );
-}
-
-function load(): unknown {
-  const path = addonPath();
+  const addon = { exports: {} as Addon };
   try {
-    return require(path);
+    // Unlike `require`, this is left alone by bundlers, and works in a single executable.
+    process.dlopen(addon, toNamespacedPath(path));
   } catch (cause) {
-    throw new Error(explain(path, cause), { cause });
+    throw new Error(
+      `turnguard could not load its native addon ${path} (${cause}). ` +
+        `Reinstall turnguard. If the addon does not suit this system, ${BUILD_IT}`,
+      { cause },
+    );
   }
+  return addon.exports;
 }
 
-/** The napi crate's exports. Each module that calls it declares the part that it uses. */
-export const addon = load();
+/** The napi crate's exports. The first use loads them, and puts them in the place of this stand-in. */
+export let native: Addon = new Proxy({} as Addon, {
+  get(_, name: keyof Addon) {
+    native = load();
+    return native[name];
+  },
+});

@@ -1,11 +1,12 @@
-// The addon's functions for tool results, and the JSON that they return.
+// The way to core: the addon's functions, its constants, and the JSON that the functions return.
 
 import type { ReadTool, Reminder, Saved, TurnGuardEvent } from '../types.js';
-import { addon } from './addon.js';
 
-type Handle<Name> = { readonly handle: Name };
-export type SettingsHandle = Handle<'settings'>;
-export type Cut = Handle<'cut'>;
+export { native } from './addon.js';
+export type * from './generated/addon.js';
+export { constants } from './generated/constants.js';
+
+export type Cut = { readonly handle: 'Cut' };
 
 export interface Plan {
   refusal?: string;
@@ -60,60 +61,3 @@ export const STOP_TURN = 8;
 export const TEXT_IS_DIGEST = 16;
 export const CARRIES_DIGEST = 32;
 export const PLAN = 64;
-
-export const native = addon as {
-  constants(): string;
-  newSettings(options: string, forAgentCore: boolean): SettingsHandle;
-  describeSettings(settings: SettingsHandle): string;
-  planForCount(settings: SettingsHandle, name: string, id: string, chars: number, count: string): string;
-  cutAlone(settings: SettingsHandle, chars: number): string;
-  agentCoreSuffix(settings: SettingsHandle, level: number, count: number): string;
-  layoutOf(outline: string, knownToBeParts: boolean): string;
-
-  newTurn(settings: SettingsHandle, snapshot: string | undefined): Handle<'turn'>;
-  slotOf(turn: Handle<'turn'>): number;
-  snapshot(slot: number): string;
-  stopped(slot: number): boolean;
-  moveOn(slot: number, moves: number): void;
-  check(slot: number, moves: number, tape: Uint16Array, length: number, long: string[] | undefined): number;
-  followsItself(slot: number, index: number): boolean;
-  claim(slot: number, id: string, hasResult: boolean): number;
-  judge(
-    slot: number,
-    index: number,
-    flags: number,
-    chars: number,
-    text?: string,
-    media?: string,
-  ): string | null;
-  planStep(slot: number): string | null;
-
-  hashMedia(tape: Uint16Array, length: number, long: string[] | undefined): string;
-  newAnswer(): Handle<'answer'>;
-  readAnswer(answer: Handle<'answer'>, slice: string, last: boolean): void;
-  digestAnswer(answer: Handle<'answer'>, media: string | undefined): string;
-
-  newOffload(
-    settings: SettingsHandle,
-    name: string,
-    id: string,
-    args: string,
-    cut: string,
-    toStore: boolean,
-    hostDir: string | undefined,
-  ): Handle<'offload'>;
-  pushSlice(offload: Handle<'offload'>, slice: string, last: boolean): Promise<string | null>;
-  finishOffload(offload: Handle<'offload'>, stored: boolean | undefined, pathOrError: string): string;
-  readSavedOutput(settings: SettingsHandle, args: string): Promise<string>;
-};
-
-export const constants: {
-  readonly sliceChars: number;
-  readonly maxArgDepth: number;
-  readonly maxArgValues: number;
-  readonly stoppedText: string;
-  readonly refusedRepeatText: string;
-  readonly lostResultText: string;
-  readonly stepAbandoned: string;
-  readonly savedOutputTool: SavedOutputTool;
-} = JSON.parse(native.constants());

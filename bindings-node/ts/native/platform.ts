@@ -1,5 +1,4 @@
 import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 
 /** Reads the loader's own mappings: `process.report` also knows, but takes milliseconds to ask. */
 function usesMusl(): boolean {
@@ -15,6 +14,6 @@ export function platformName(): string {
   return `${process.platform}-${process.arch}${libc}`;
 }
 
-export function addonPath(): string {
-  return join(__dirname, '..', 'native', `turnguard.${platformName()}.node`);
+export function addonName(): string {
+  return `turnguard.${platformName()}.node`;
 }

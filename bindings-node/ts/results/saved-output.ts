@@ -18,7 +18,7 @@ export interface ReadSavedOutputRequest {
 }
 
 /** The name, description and JSON Schema to register the paging tool with, and its `readTool` value. */
-export const SAVED_OUTPUT_TOOL: SavedOutputTool = constants.savedOutputTool;
+export const SAVED_OUTPUT_TOOL = constants.savedOutputTool as SavedOutputTool;
 
 /** One page of a file that turnguard saved. A bad path or offset gets a text answer, not an error. */
 export async function readSavedOutput(request: ReadSavedOutputRequest): Promise<string> {

@@ -11,4 +11,5 @@ pub use event::{Event, EventKind, ReplyPart};
 pub use layout::{Layout, TextPart};
 pub use plan::Plan;
 pub use reminder::{LOST_RESULT_TEXT, REFUSED_REPEAT_TEXT, Reminder, STOPPED_TEXT};
+pub(crate) use reminder::{fate_of, is_reminder, split_reminder};
 pub use turn::{Returned, Turn};

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::budget::Size;
 use super::event::{Event, EventKind};
 use super::plan::Plan;
-use super::reminder::{REFUSED_AFTER_STOP_TEXT, REFUSED_REPEAT_TEXT};
+use super::reminder::{REFUSED_AFTER_STOP_TEXT, REFUSED_CUT_OFF_TEXT, REFUSED_REPEAT_TEXT};
 use crate::error::{Error, ErrorCode};
-use crate::repeats::{Action, Answer, CallHead, KeyWriter, Repeats, Unkeyable};
+use crate::repeats::{Action, Answer, CallHead, Fate, KeyWriter, Repeats, Unkeyable};
 use crate::settings::Settings;
 use crate::text::label;
 
@@ -82,6 +82,28 @@ impl Turn {
         self.repeats.stopped()
     }
 
+    /// Says that the model can no longer see the results so far, as after a compaction. Fetching
+    /// one again is then news, twice; the two start again after any other news.
+    pub fn forget(&mut self) {
+        self.forget_before(self.steps());
+    }
+
+    /// How many steps have had a call judged.
+    pub(crate) const fn steps(&self) -> u64 {
+        self.repeats.steps()
+    }
+
+    /// As [`Turn::forget`], for what was last seen in the first `steps` steps.
+    pub(crate) fn forget_before(&mut self, steps: u64) {
+        self.repeats.forget_before(steps);
+    }
+
+    /// Takes user-role text between steps. Unless the turn has heard it before, it is news: every
+    /// count starts again, and a stop is lifted.
+    pub(crate) fn hear(&mut self, text: &Answer) {
+        self.repeats.hear(text);
+    }
+
     /// Opens a step, and abandons any that is open.
     pub fn begin_step(&mut self) {
         self.repeats.begin_step();
@@ -105,12 +127,47 @@ impl Turn {
         head: CallHead,
         write_args: impl FnOnce(&mut KeyWriter) -> Result<(), Unkeyable>,
     ) -> Result<Action, Error> {
-        if !self.is_open && !self.settings.repeats.as_agent_core {
-            return Err(wrong_order("a call was checked outside a step: begin one first".into()));
+        self.require_step()?;
+        Ok(self.add(head, write_args, None))
+    }
+
+    /// Adds a call inside which the reply hit its cap. It is refused, and steps of such calls count
+    /// as one failure repeated.
+    ///
+    /// # Errors
+    /// If no step is open.
+    pub fn check_cut_off(&mut self, head: CallHead) -> Result<Action, Error> {
+        self.require_step()?;
+        Ok(self.add(head, |_| Ok(()), Some(Fate::CutOff)))
+    }
+
+    /// Adds to the open step a call from a history, whose `fate` is a fact. One that ran is judged
+    /// on its answer even after a stop, which news lifts. With no answer, it is news.
+    pub(crate) fn recount(
+        &mut self,
+        head: CallHead,
+        write_args: impl FnOnce(&mut KeyWriter) -> Result<(), Unkeyable>,
+        fate: Fate,
+    ) {
+        let _ = self.add(head, write_args, Some(fate));
+    }
+
+    fn require_step(&self) -> Result<(), Error> {
+        if self.is_open || self.settings.repeats.as_agent_core {
+            return Ok(());
         }
+        Err(wrong_order("a call was checked outside a step: begin one first".into()))
+    }
+
+    fn add(
+        &mut self,
+        head: CallHead,
+        write_args: impl FnOnce(&mut KeyWriter) -> Result<(), Unkeyable>,
+        fate: Option<Fate>,
+    ) -> Action {
         let from_read_tool = head.name == self.settings.offload.read_tool.name;
         self.sizes.push(Size { from_read_tool, ..Size::default() });
-        Ok(self.repeats.check(&self.settings.repeats, head, write_args))
+        self.repeats.check(&self.settings.repeats, head, write_args, fate)
     }
 
     /// Whether the call that was checked last need not be judged, if it returns no more than
@@ -211,6 +268,8 @@ impl Turn {
             Action::Refuse => {
                 plan.refusal = Some(if call.after_stop {
                     REFUSED_AFTER_STOP_TEXT
+                } else if call.is_cut_off {
+                    REFUSED_CUT_OFF_TEXT
                 } else {
                     REFUSED_REPEAT_TEXT
                 });

@@ -17,6 +17,8 @@ pub enum Pattern {
     ChangingAnswers,
     /// One call several times in a row, under [`Policy::Consecutive`](crate::Policy).
     Consecutive,
+    /// Different calls that bring nothing unseen. It only ever reminds.
+    Stalled,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -12,6 +12,8 @@ mod reuse;
 mod run;
 mod seen;
 mod snapshot;
+#[cfg(test)]
+mod tests;
 mod wall;
 
 use std::collections::HashMap;
@@ -26,14 +28,19 @@ pub(crate) use ladder::{Ladder, Verdict};
 
 use crate::error::Error;
 use crate::options::{Policy, ToolPolicy};
-use consecutive::InRow;
+use consecutive::{InRow, Streak};
 use key::Quotable;
 use progress::Sighting;
 use reuse::Reuse;
+use seen::Novelty;
 use snapshot::Memory;
 
 /// Polling calls are exempt until this many have passed with no news from any other call.
 const MAX_POLLS: u64 = 300;
+/// Stands for the arguments and the failure of every call that was cut off.
+const CUT_OFF: u64 = u64::from_be_bytes(*b"cut off.");
+/// Keeps the hashes of what users say apart from those of calls.
+const HEARD: u64 = u64::from_be_bytes(*b"heard it");
 
 #[derive(Clone, Debug)]
 pub(crate) struct RepeatRules {
@@ -70,13 +77,24 @@ pub enum Action {
     Refuse,
 }
 
+/// What became of a call in a history.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fate {
+    Ran,
+    Refused,
+    /// The reply hit its cap inside the call, which was not run.
+    CutOff,
+}
+
 /// A call of the open step.
 #[derive(Debug)]
 pub(crate) struct Checked {
     pub(crate) head: CallHead,
     pub(crate) action: Action,
     pub(crate) verdict: Verdict,
+    /// It was made after the turn had been stopped.
     pub(crate) after_stop: bool,
+    pub(crate) is_cut_off: bool,
     key: Option<u64>,
     polling: bool,
     in_row: InRow,
@@ -98,6 +116,9 @@ pub(crate) struct Repeats {
     step_may_progress: bool,
     /// The turn is stopped whatever the open step's verdicts come to.
     stop_is_final: bool,
+    /// A tool of the open step has asked to end the turn.
+    tool_stopped: bool,
+    step_is_numbered: bool,
     writer: KeyWriter,
 }
 
@@ -115,7 +136,24 @@ impl Repeats {
     }
 
     pub(crate) const fn stop(&mut self) {
-        (self.memory.stopped, self.stop_is_final) = (true, true);
+        (self.memory.stopped, self.stop_is_final, self.tool_stopped) = (true, true, true);
+    }
+
+    pub(crate) const fn steps(&self) -> u64 {
+        self.memory.progress.steps()
+    }
+
+    pub(crate) fn forget_before(&mut self, steps: u64) {
+        self.memory.progress.forget_before(steps);
+    }
+
+    pub(crate) fn hear(&mut self, text: &Answer) {
+        let hash = XxHash3_64::oneshot_with_seed(HEARD, &text.hash.to_le_bytes());
+        let Memory { stopped, polls, progress, streak } = &mut self.memory;
+        if progress.is_first_time(hash) {
+            progress.start_over();
+            (*stopped, *polls, *streak) = (false, 0, Streak::default());
+        }
     }
 
     pub(crate) fn calls(&self) -> &[Checked] {
@@ -137,7 +175,7 @@ impl Repeats {
     pub(crate) fn begin_step(&mut self) {
         self.calls.clear();
         self.reuse.begin_step();
-        self.step_may_progress = false;
+        (self.step_may_progress, self.tool_stopped, self.step_is_numbered) = (false, false, false);
         self.stop_is_final = self.memory.stopped;
         self.memory.progress.begin_step();
     }
@@ -148,26 +186,35 @@ impl Repeats {
         }
     }
 
+    /// Adds a call to the step. Its `fate` is decided here, unless it is known.
     pub(crate) fn check(
         &mut self,
         rules: &RepeatRules,
         head: CallHead,
         write_args: impl FnOnce(&mut KeyWriter) -> Result<(), Unkeyable>,
+        fate: Option<Fate>,
     ) -> Action {
         let no_exceptions = ToolPolicy::default();
         let tool = rules.tools.get(&head.name).unwrap_or(&no_exceptions);
         self.writer.reset(&tool.ignore_args, rules.as_agent_core);
-        let wide_key = write_args(&mut self.writer).ok().map(|()| self.writer.key(&head.name));
+        let is_cut_off = fate == Some(Fate::CutOff);
+        let wide_key = if is_cut_off {
+            Some(u128::from(CUT_OFF) << 64)
+        } else {
+            write_args(&mut self.writer).ok().map(|()| self.writer.key(&head.name))
+        };
         // Reuse compares all 128 bits. For counting, half is plenty.
         let key = wide_key.and_then(|key| u64::try_from(key >> 64).ok());
         let index = self.calls.len();
         let in_row = InRow::after(self.calls.last().map(|call| call.in_row), key);
-        let polling = head.polling.unwrap_or(tool.polling);
-        let shared_key = wide_key.filter(|_| head.dedupe.or(tool.dedupe).unwrap_or(true));
+        let polling = head.polling.unwrap_or(tool.polling) && !is_cut_off;
+        let may_share = fate.is_none() && head.dedupe.or(tool.dedupe).unwrap_or(true);
+        let shared_key = wide_key.filter(|_| may_share);
         let after_stop = self.memory.stopped && !rules.as_agent_core;
 
         let action = match shared_key.and_then(|key| self.reuse.original_of(key)) {
-            _ if after_stop => Action::Refuse,
+            _ if fate == Some(Fate::Ran) => Action::Run,
+            _ if after_stop || fate.is_some() => Action::Refuse,
             Some(original) => Action::Reuse(original),
             None if self.refuses(rules, key, in_row, polling) => Action::Refuse,
             None => Action::Run,
@@ -186,6 +233,7 @@ impl Repeats {
             action,
             verdict: Verdict::NONE,
             after_stop,
+            is_cut_off,
             key,
             polling,
             in_row,
@@ -221,18 +269,32 @@ impl Repeats {
         is_error: Option<bool>,
     ) {
         let Some(call) = self.calls.get(index) else { return };
-        let verdict = match (call.action, rules.policy) {
-            _ if call.after_stop => Verdict { stop: true, ..Verdict::NONE },
+        if !std::mem::replace(&mut self.step_is_numbered, true) {
+            self.memory.progress.number_step();
+        }
+        let (mut verdict, is_news) = match (call.action, rules.policy) {
+            (Action::Refuse, _) if call.after_stop => (Verdict::NONE, false),
             (Action::Reuse(original), _) => {
-                self.calls.get(original).map_or(Verdict::NONE, |original| original.verdict)
+                (self.calls.get(original).map_or(Verdict::NONE, |original| original.verdict), false)
             }
             (_, Policy::Consecutive) => {
                 let exempt = if call.polling { MAX_POLLS } else { 0 };
-                let count = self.memory.streak.count_at(call.in_row).saturating_sub(exempt);
-                rules.ladder.verdict(Pattern::Consecutive, count)
+                let count = self.memory.streak.count_at(call.in_row);
+                (
+                    rules.ladder.verdict(Pattern::Consecutive, count.saturating_sub(exempt)),
+                    count == 1,
+                )
             }
-            (_, Policy::Progress) => self.memory.judge_progress(rules, call, answer, is_error),
+            (_, Policy::Progress) => {
+                let verdict = self.memory.judge_progress(rules, call, answer, is_error);
+                (verdict, self.memory.progress.step_had_news())
+            }
         };
+        // Only a history has calls that ran after the stop.
+        if call.after_stop && is_news && self.stop_is_final && !self.tool_stopped {
+            (self.memory.stopped, self.stop_is_final) = (false, false);
+        }
+        verdict.stop |= call.after_stop && self.stop_is_final;
         self.memory.stopped |= verdict.stop;
         if let Some(call) = self.calls.get_mut(index) {
             call.verdict = verdict;
@@ -261,20 +323,29 @@ impl Memory {
         answer: Option<&Answer>,
         is_error: Option<bool>,
     ) -> Verdict {
+        if call.is_cut_off {
+            let is_new = self.progress.is_first_time(CUT_OFF);
+            let novelty = if is_new { Novelty::New } else { Novelty::Known };
+            // Its arguments are unknown, so it counts as another call at the same wall.
+            let key = CUT_OFF.wrapping_add(self.progress.steps());
+            return self.progress.count(Some(key), Some([CUT_OFF; 2]), novelty, rules.ladder);
+        }
         let sighting = call.key.zip(answer).map(|(key, answer)| Sighting {
             call_and_answer: XxHash3_64::oneshot_with_seed(key, &answer.hash.to_le_bytes())
                 ^ u64::from(is_error == Some(true)),
             wall: wall::wall_hashes(&call.head.name, answer, is_error, &call.quotable),
         });
-        let is_news = match sighting {
-            Some(sighting) => self.progress.is_news(sighting),
-            None => call.action == Action::Run,
+        let novelty = match sighting {
+            Some(sighting) => self.progress.recall(sighting),
+            None if call.action == Action::Run => Novelty::New,
+            None => Novelty::Known,
         };
+        let is_news = novelty != Novelty::Known;
         if call.polling {
             self.polls = self.polls.saturating_add(1);
             if self.polls <= MAX_POLLS {
                 if is_news {
-                    self.progress.end_run();
+                    self.progress.end_run(novelty);
                 }
                 return Verdict::NONE;
             }
@@ -282,6 +353,6 @@ impl Memory {
             self.polls = 0;
         }
         let wall = sighting.and_then(|sighting| sighting.wall);
-        self.progress.count(call.key, wall, is_news, rules.ladder)
+        self.progress.count(call.key, wall, novelty, rules.ladder)
     }
 }

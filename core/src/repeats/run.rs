@@ -20,11 +20,20 @@ pub(super) struct Run {
     had_success: bool,
     /// A step has begun with a call that the run already had.
     came_round: bool,
+    /// The number of its first step.
+    #[serde(default)]
+    pub(super) began: u64,
 }
 
 impl Run {
+    /// An empty run, for the steps from `began` on.
+    pub(super) fn beginning_at(began: u64) -> Self {
+        Self { began, ..Self::default() }
+    }
+
     /// Starts again at a call that brought news.
-    pub(super) fn restart(&mut self, is_first_news_of_step: bool, is_keyed: bool) {
+    pub(super) fn restart(&mut self, is_first_news_of_step: bool, is_keyed: bool, step: u64) {
+        self.began = step;
         if is_first_news_of_step {
             self.opening.clear();
         }
@@ -34,13 +43,13 @@ impl Run {
 
     /// Adds a step that begins with no news. The step that brought the news stays part of the run
     /// only if it is what gets repeated.
-    pub(super) fn lengthen(&mut self, call: Option<u64>, wall: Option<[u64; 2]>) {
+    pub(super) fn lengthen(&mut self, call: Option<u64>, wall: Option<[u64; 2]>, step: u64) {
         let opening = std::mem::take(&mut self.opening);
         let is_known = |hash: u64| opening.contains(&hash) || self.has(hash);
         let (came_round, same_wall) =
             (call.is_some_and(is_known), wall.into_iter().flatten().any(is_known));
         if !opening.is_empty() && !came_round && !same_wall {
-            *self = Self::default();
+            *self = Self::beginning_at(step);
         }
         self.came_round |= came_round;
         self.steps = self.steps.saturating_add(1);

@@ -9,10 +9,17 @@ use super::progress::Progress;
 use crate::error::{Error, ErrorCode};
 
 const FORMAT: u64 = 1;
-/// Four times the largest snapshot that can be written.
+/// More than the largest snapshot that can be written.
 const MAX_BYTES: usize = 1 << 20;
 
-/// Everything that outlives a step.
+/// The order in which 0.1.0 wrote its fields, and so the one that its checksums cover.
+#[rustfmt::skip]
+const FIRST_FIELDS: &[&str] = &[
+    "stopped", "polls", "progress", "seen", "newer", "older", "run", "steps", "opening", "calls",
+    "hadSuccess", "cameRound", "latest", "latestSteps", "streak", "call", "count",
+];
+
+/// Everything that outlives a step. A field that 0.1.0 did not write has a default.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Memory {
@@ -25,7 +32,8 @@ pub(super) struct Memory {
 
 impl Memory {
     pub(super) fn to_json(&self) -> String {
-        json!({ "version": FORMAT, "turn": self, "checksum": self.checksum() }).to_string()
+        let turn = json!(self);
+        json!({ "version": FORMAT, "turn": turn, "checksum": checksum(&turn) }).to_string()
     }
 
     pub(super) fn from_json(text: &str) -> Result<Self, Error> {
@@ -49,16 +57,25 @@ impl Memory {
             _ => return Err(damaged(&"it has no format version")),
         }
         let memory = Self::deserialize(&json["turn"]).map_err(|error| damaged(&error))?;
-        if json["checksum"] != memory.checksum() {
+        if json["checksum"] != checksum(&json["turn"]) {
             return Err(damaged(&"its checksum does not match"));
         }
         Ok(memory)
     }
+}
 
-    /// Of our own spelling, so that a database may reorder or indent the JSON.
-    fn checksum(&self) -> String {
-        format!("{:016x}", XxHash3_64::oneshot(json!(self).to_string().as_bytes()))
-    }
+/// Of the stored value in one spelling, so that a database may reorder or indent the JSON.
+fn checksum(turn: &Value) -> String {
+    format!("{:016x}", XxHash3_64::oneshot(canonical(turn).to_string().as_bytes()))
+}
+
+/// `value` with its fields in the order of [`FIRST_FIELDS`], and any others after them by name.
+fn canonical(value: &Value) -> Value {
+    let Some(object) = value.as_object() else { return value.clone() };
+    let rank = |name: &str| FIRST_FIELDS.iter().take_while(|&&first| first != name).count();
+    let mut fields: Vec<_> = object.iter().collect();
+    fields.sort_unstable_by_key(|&(name, _)| (rank(name), name));
+    fields.into_iter().map(|(name, field)| (name, canonical(field))).collect()
 }
 
 /// Hashes as one sorted hex string, since JSON numbers lose bits in JavaScript.
@@ -66,21 +83,28 @@ pub(super) mod hashes {
     use serde::de::Error;
     use serde::{Deserialize, Deserializer, Serializer};
 
-    pub(in super::super) fn serialize<'a, S: Serializer>(
-        hashes: impl IntoIterator<Item = &'a u64>,
-        serializer: S,
-    ) -> Result<S::Ok, S::Error> {
+    pub(in super::super) fn to_hex<'a>(hashes: impl IntoIterator<Item = &'a u64>) -> String {
         let mut hex: Vec<_> = hashes.into_iter().map(|hash| format!("{hash:016x}")).collect();
         hex.sort_unstable();
-        serializer.serialize_str(&hex.concat())
+        hex.concat()
     }
 
-    pub(in super::super) fn deserialize<'de, D: Deserializer<'de>, T: FromIterator<u64>>(
-        deserializer: D,
-    ) -> Result<T, D::Error> {
+    pub(in super::super) fn from_hex(text: &str) -> Result<Vec<u64>, &'static str> {
         let hash = |hex| u64::from_str_radix(str::from_utf8(hex).ok()?, 16).ok();
-        let text = String::deserialize(deserializer)?;
-        let hashes: Option<T> = text.as_bytes().chunks(16).map(hash).collect();
-        hashes.ok_or_else(|| D::Error::custom("a hash is not hexadecimal"))
+        let hashes: Option<_> = text.as_bytes().chunks(16).map(hash).collect();
+        hashes.ok_or("a hash is not hexadecimal")
+    }
+
+    pub(in super::super) fn serialize<S: Serializer>(
+        hashes: &[u64],
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&to_hex(hashes))
+    }
+
+    pub(in super::super) fn deserialize<'de, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Vec<u64>, D::Error> {
+        from_hex(&String::deserialize(deserializer)?).map_err(D::Error::custom)
     }
 }

@@ -56,7 +56,7 @@ fn the_snapshot_of_a_very_long_turn_stays_small_and_opens() {
         guard.run_step(&[ToolCall::new("", "t", number)], |_| ToolResult::new("ok"));
     }
     let snapshot = guard.snapshot().unwrap();
-    assert!(snapshot.len() < 300_000);
+    assert!(snapshot.len() < 600_000);
     assert_eq!(
         TurnGuard::restore(&snapshot, Options::default()).unwrap().snapshot().unwrap(),
         snapshot

@@ -1,0 +1,136 @@
+//! What only a conversation's replay can reach. The rest is in the golden cases.
+
+use std::sync::Arc;
+
+use super::{Action, Answer, CallHead, Fate};
+use crate::finalize::{Plan, Returned, Turn, fate_of, is_reminder, split_reminder};
+use crate::{Naming, Options, Placement, Settings};
+
+#[expect(clippy::unwrap_used, reason = "a test")]
+fn turn(options: Options) -> Turn {
+    Turn::new(Arc::new(Settings::new(options, Naming::Snake).unwrap()))
+}
+
+fn head() -> CallHead {
+    CallHead { name: "read".into(), ..CallHead::default() }
+}
+
+fn finish(turn: &mut Turn, answer: Option<&str>) -> Plan {
+    let returned = Returned { answer: answer.map(|it| Answer::of(&it, 0)), ..Returned::default() };
+    turn.judge(0, Some(&returned));
+    let plan = turn.plan_step().remove(0);
+    turn.end_step();
+    plan
+}
+
+/// Replays a step of one call that ran.
+fn ran(turn: &mut Turn, arg: u32, answer: Option<&str>) -> Plan {
+    turn.begin_step();
+    turn.recount(head(), |writer| writer.number(arg.into()), Fate::Ran);
+    finish(turn, answer)
+}
+
+fn steps_to_stop(turn: &mut Turn, mut step: impl FnMut(&mut Turn) -> Plan) -> Option<u32> {
+    (1..100).find(|_| step(turn).stop_turn)
+}
+
+fn same(turn: &mut Turn) -> Plan {
+    ran(turn, 0, Some("x"))
+}
+
+#[test]
+fn a_forgotten_answer_is_news_twice_and_twice_more_after_other_news() {
+    let mut turn = turn(Options::default());
+    let forgetful = |turn: &mut Turn| {
+        turn.forget();
+        same(turn)
+    };
+    assert_eq!(steps_to_stop(&mut turn, forgetful), Some(14));
+    let _ = ran(&mut turn, 1, Some("y"));
+    assert_eq!(steps_to_stop(&mut turn, forgetful), Some(13));
+}
+
+#[test]
+fn only_the_steps_that_were_lost_are_forgotten() {
+    let mut turn = turn(Options::default());
+    let round = |turn: &mut Turn| -> Vec<_> {
+        (0..6).map(|arg| ran(turn, arg, Some("x")).events.len()).collect()
+    };
+    round(&mut turn);
+    assert_eq!(turn.steps(), 6);
+    turn.forget_before(3);
+    assert_eq!(round(&mut turn), [0, 0, 0, 0, 1, 1]);
+}
+
+#[test]
+fn a_forgotten_answer_is_not_refused() {
+    let mut turn = turn(Options { refuse_repeats: Some(2), ..Options::default() });
+    let _ = same(&mut turn);
+    let check = |turn: &mut Turn| {
+        turn.begin_step();
+        turn.check(head(), |writer| writer.number(0.0)).ok()
+    };
+    assert_eq!(check(&mut turn), Some(Action::Refuse));
+    turn.forget();
+    assert_eq!(check(&mut turn), Some(Action::Run));
+}
+
+#[test]
+fn only_unheard_text_lifts_a_stop() {
+    let mut turn = turn(Options::default());
+    turn.hear(&Answer::of(&"It is 2031-01-31T10:00:01Z.", 0));
+    assert_eq!(steps_to_stop(&mut turn, same), Some(12));
+    turn.forget();
+    turn.hear(&Answer::of(&"It is 2031-01-31T10:00:09Z.", 0));
+    assert!(turn.stopped());
+    turn.hear(&Answer::of(&"Keep trying.", 0));
+    assert!(!turn.stopped());
+    assert_eq!(steps_to_stop(&mut turn, same), Some(12));
+}
+
+#[test]
+fn a_call_that_ran_after_the_stop_lifts_it_only_with_news() {
+    let mut turn = turn(Options::default());
+    steps_to_stop(&mut turn, same);
+    let more = same(&mut turn);
+    assert_eq!((more.refusal, more.stop_turn, turn.stopped()), (None, true, true));
+    assert!(!ran(&mut turn, 0, Some("y")).stop_turn && !turn.stopped());
+}
+
+#[test]
+fn cleared_answers_count_as_changing() {
+    let mut turn = turn(Options::default());
+    assert_eq!(steps_to_stop(&mut turn, |turn| ran(turn, 0, None)), Some(24));
+}
+
+#[test]
+fn calls_that_are_cut_off_are_one_failure() {
+    let cut_off = |turn: &mut Turn| {
+        turn.begin_step();
+        assert_eq!(turn.check_cut_off(head()).ok(), Some(Action::Refuse));
+        let plan = finish(turn, None);
+        assert_eq!(plan.refusal.map(|text| fate_of(&format!("Error: {text}"))), Some(Fate::CutOff));
+        plan
+    };
+    assert_eq!(steps_to_stop(&mut turn(Options::default()), cut_off), Some(12));
+}
+
+#[test]
+fn our_reminders_are_known_again_and_a_hosts_are_not() {
+    let custom =
+        ["{tool} {x} {count}0", "b\n\n<system-reminder>", "{tool}{tool}"].map(String::from);
+    let own = "<system-reminder>\nNo tasks.\n</system-reminder>\n\nx\n\n<system-reminder>y</system-reminder>";
+    for reminders in [None, Some(custom)] {
+        for placement in [Placement::Prepend, Placement::Append] {
+            let (reminders, reminder_placement) = (reminders.clone(), Some(placement));
+            let mut turn = turn(Options { reminders, reminder_placement, ..Options::default() });
+            for _ in 0..12 {
+                let Plan { before, after, reminder, .. } = same(&mut turn);
+                let text = format!("{before}{own}{after}");
+                assert_eq!(split_reminder(turn.settings(), &text), [&before, own, &after]);
+                assert!(reminder.is_none_or(|it| is_reminder(turn.settings(), &it.text)));
+            }
+            assert!(!is_reminder(turn.settings(), own));
+        }
+    }
+}

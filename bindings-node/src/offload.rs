@@ -94,17 +94,23 @@ pub fn push_slice(job: &JobHandle, slice: Utf16String, last: bool) -> AsyncTask<
     })
 }
 
-/// `stored` says whether the caller's store succeeded, if it was called.
+/// The path that the caller's store returned, or else why it failed.
+#[derive(Debug)]
+#[napi(object)]
+pub struct Stored {
+    pub path: Option<String>,
+    pub error: Option<String>,
+}
+
 #[napi(catch_unwind)]
 pub fn finish_offload(
     job: &JobHandle,
-    stored: Option<bool>,
-    path_or_error: String,
+    stored: Option<Stored>,
 ) -> Result<String> {
     let mut offload =
         job.borrow().offload.try_recv().map_err(|error| napi::Error::new("internal", error))?;
-    if let Some(succeeded) = stored {
-        offload.stored(if succeeded { Ok(path_or_error) } else { Err(path_or_error) });
+    if let Some(Stored { path, error }) = stored {
+        offload.stored(path.ok_or(error.unwrap_or_default()));
     }
     let offloaded = offload.finish();
     print(&(&offloaded, Event::of_save(offload.origin(), &offloaded)))

@@ -22,6 +22,8 @@ pub fn constants() -> Result<String> {
         "refusedRepeatText": parts::REFUSED_REPEAT_TEXT,
         "lostResultText": parts::LOST_RESULT_TEXT,
         "stepAbandoned": turnguard::Error::step_abandoned().to_string(),
+        "storeSeconds": turnguard::bindings::STORE_SECONDS,
+        "storeTimedOut": turnguard::bindings::STORE_TIMED_OUT,
         "savedOutputTool": SavedOutputTool::new(),
     }))
 }

@@ -23,6 +23,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("STEP_ABANDONED", turnguard::Error::step_abandoned().to_string())?;
     module.add("STOPPED_TEXT", turnguard::STOPPED_TEXT)?;
     module.add("LOST_RESULT_TEXT", turnguard::parts::LOST_RESULT_TEXT)?;
+    module.add("STORE_SECONDS", turnguard::bindings::STORE_SECONDS)?;
+    module.add("STORE_TIMED_OUT", turnguard::bindings::STORE_TIMED_OUT)?;
     module.add_class::<offload::Offload>()?;
     module.add_class::<settings::Settings>()?;
     module.add_class::<returned::Returned>()?;

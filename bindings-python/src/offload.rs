@@ -40,11 +40,9 @@ impl Offload {
         Ok(self.0.store_name())
     }
 
-    #[pyo3(signature = (succeeded, path_or_error, /))]
-    fn stored(&mut self, succeeded: bool, path_or_error: &Bound<'_, PyString>) -> PyResult<()> {
-        let text = lossy(path_or_error)?;
-        self.0.stored(if succeeded { Ok(text) } else { Err(text) });
-        Ok(())
+    #[pyo3(signature = (path, error, /))]
+    fn stored(&mut self, path: String, error: Option<String>) {
+        self.0.stored(error.map_or(Ok(path), Err));
     }
 
     /// The preview with the outcome of the save, and the event to report.

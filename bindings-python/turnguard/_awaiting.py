@@ -12,15 +12,20 @@ from concurrent.futures import ThreadPoolExecutor
 _tasks: set[object] = set()
 
 
-def wait_for(pending: Awaitable[object]) -> object:
-    """Waits on another thread, in case this one has a loop."""
+def run_here(pending: Awaitable[object]) -> object:
+    """Waits on this thread, which must have no loop."""
     import asyncio
 
     async def wait() -> object:
         return await pending
 
+    return asyncio.run(wait())
+
+
+def wait_for(pending: Awaitable[object]) -> object:
+    """Waits on another thread, in case this one has a loop."""
     with ThreadPoolExecutor(1) as pool:
-        return pool.submit(asyncio.run, wait()).result()
+        return pool.submit(run_here, pending).result()
 
 
 def start(pending: Awaitable[object], on_error: Callable[[Exception], None]) -> None:

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import logging
-from collections.abc import Awaitable, Mapping
 from dataclasses import replace
-from os import PathLike, fspath
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._awaiting import start, wait_for
-from ._data import describe, json_text, well_formed
+from ._config import Config as Config
+from ._data import json_text
 from ._errors import wrong_type
 from ._native import Returned
 from ._output import surround
@@ -19,45 +16,14 @@ from ._types import (
     FinalizeOptions,
     Reminder,
     Saved,
-    Store,
     ToolCall,
     ToolResult,
-    TurnGuardEvent,
 )
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 Plan = dict[str, Any]
-
-
-class Config:
-    """Options that core has checked, and the caller's functions, which stay on this side."""
-
-    __slots__ = ("concurrent", "on_event", "settings", "store")
-
-    def __init__(self, options: Mapping[str, Any]) -> None:
-        self.store: Store | None = options.get("store")
-        self.on_event = options.get("on_event")
-        self.concurrent = options.get("concurrent") is True
-        # Core refuses whatever is left under these names.
-        functions = {name: None for name in ("store", "on_event") if callable(options.get(name))}
-        self.settings = _native.Settings({**options, **functions})
-
-    def emit(self, event: dict[str, Any] | None) -> None:
-        """A listener that fails must not take the turn with it."""
-        if self.on_event is None or event is None:
-            return
-        try:
-            pending = self.on_event(TurnGuardEvent(**event))
-            if isinstance(pending, Awaitable):
-                start(pending, _log_listener_error)
-        except Exception as error:
-            _log_listener_error(error)
-
-
-def _log_listener_error(error: Exception) -> None:
-    logging.getLogger("turnguard").error("on_event raised", exc_info=error)
 
 
 def given_result(value: object) -> Returned:
@@ -83,11 +49,7 @@ class Save:
     def run(self) -> Finalized:
         name = self._offload.write(self._returned.text)
         if name is not None:
-            try:
-                path = self._call_store(name)
-                self._stored(wait_for(path) if isinstance(path, Awaitable) else path)
-            except Exception as error:
-                self._offload.stored(False, describe(error))
+            self._offload.stored(*self._config.call_store(name, self._returned.text))
         return self._finish()
 
     async def arun(self) -> Finalized:
@@ -95,19 +57,8 @@ class Save:
 
         name = await asyncio.to_thread(self._offload.write, self._returned.text)
         if name is not None:
-            try:
-                path = self._call_store(name)
-                self._stored(await path if isinstance(path, Awaitable) else path)
-            except Exception as error:
-                self._offload.stored(False, describe(error))
+            self._offload.stored(*await self._config.acall_store(name, self._returned.text))
         return self._finish()
-
-    def _call_store(self, name: str) -> object:
-        return cast(Store, self._config.store)(name, well_formed(self._returned.text))
-
-    def _stored(self, path: object) -> None:
-        text = fspath(path) if isinstance(path, PathLike) else path
-        self._offload.stored(True, text if isinstance(text, str) else "")
 
     def _finish(self) -> Finalized:
         offloaded, event = self._offload.finish()

@@ -52,4 +52,6 @@ pub mod parts {
 
 /// What only turnguard's own bindings use. It may change in any release.
 #[doc(hidden)]
-pub mod bindings {}
+pub mod bindings {
+    pub use crate::settings::{STORE_SECONDS, STORE_TIMED_OUT};
+}

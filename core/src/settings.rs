@@ -18,6 +18,10 @@ const PREVIEW_TAIL_CHARS: usize = 1_000;
 /// Four results of the largest size. A step of exactly this length passes.
 const MAX_STEP_CHARS: usize = 200_000;
 const MAX_SAVED_BYTES: u64 = 1 << 30;
+/// How long the bindings wait for the caller's store: time to upload 100 MB on a slow line.
+pub const STORE_SECONDS: u32 = 60;
+/// Why a store failed that took longer.
+pub const STORE_TIMED_OUT: &str = "it gave no answer within 60 seconds";
 /// agent-core's ladder. Each rung applies from its count on.
 const LADDER: Ladder = Ladder { remind: [3, 5, 8], stop: 12 };
 

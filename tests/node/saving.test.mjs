@@ -205,6 +205,12 @@ test('the quota evicts our oldest files and nobody else’s', async (t) => {
 });
 
 describe('a store', () => {
+  test('that hangs is given up after a minute', async (t) => {
+    t.mock.timers.enable({ apis: ['setTimeout'] });
+    const store = () => new Promise(() => setImmediate(() => t.mock.timers.tick(60_000)));
+    assertUnsaved(await save(undefined, log, { store, repeatCount: 3 }), /no answer within 60 seconds/);
+  });
+
   test('saves instead of the disk, and its paths are known as saved', async (t) => {
     const dir = tempDir(t);
     const stored = [];

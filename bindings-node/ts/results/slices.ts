@@ -1,9 +1,10 @@
 // Large text crosses into Rust a slice at a time, so that the event loop keeps turning.
 
 import { type Cut, constants, native, type Offloaded } from '../native/index.js';
-import { type Config, describe, emit } from '../options/config.js';
+import { type Config, emit } from '../options/config.js';
 import type { ToolCall, TurnGuardEvent } from '../types.js';
 import { jsonText, mediaHash, type Output } from './output.js';
+import { callStore } from './store.js';
 
 const { sliceChars } = constants;
 /** One each being converted, hashed and written, which leaves libuv's fourth thread to others. */
@@ -47,16 +48,7 @@ export async function offload(
     underWay.push(native.pushSlice(job, text.slice(start, end), end === text.length));
   }
   const storeName = (await Promise.all(underWay)).at(-1);
-
-  let [stored, pathOrError]: [boolean | undefined, unknown] = [undefined, ''];
-  if (store && storeName) {
-    try {
-      [stored, pathOrError] = [true, await store(storeName, text.toWellFormed())];
-    } catch (error) {
-      [stored, pathOrError] = [false, describe(error)];
-    }
-  }
-  const json = native.finishOffload(job, stored, typeof pathOrError === 'string' ? pathOrError : '');
+  const json = native.finishOffload(job, storeName ? await callStore(config, storeName, text) : undefined);
   const [offloaded, event]: [Offloaded, TurnGuardEvent | null] = JSON.parse(json);
   if (event) emit(config, event);
   return offloaded;

@@ -97,7 +97,7 @@ impl ToolResult {
         self.output.as_array().zip(self.layout())
     }
 
-    pub(super) fn text(&self) -> Cow<'_, str> {
+    pub(crate) fn text(&self) -> Cow<'_, str> {
         if let Some((parts, layout)) = self.parts() {
             let text = |part: &TextPart| parts.get(part.index)?.pointer(pointer(*part))?.as_str();
             return layout.texts.iter().filter_map(text).collect::<String>().into();
@@ -105,7 +105,7 @@ impl ToolResult {
         self.output.as_str().map_or_else(|| self.output.to_string().into(), Cow::from)
     }
 
-    pub(super) fn returned(&self) -> Returned {
+    pub(crate) fn returned(&self) -> Returned {
         let text = self.text();
         let read = || Answer::of(&&*text, self.media_hash());
         Returned {
@@ -127,7 +127,7 @@ impl ToolResult {
         hash.unwrap_or_default()
     }
 
-    pub(super) fn replace_text(&mut self, preview: String) {
+    pub(crate) fn replace_text(&mut self, preview: String) {
         let (Some(layout), Value::Array(parts)) = (self.layout(), &mut self.output) else {
             self.output = preview.into();
             return;
@@ -138,7 +138,7 @@ impl ToolResult {
         *parts = parts.drain(..).enumerate().filter(kept).map(|(_, part)| part).collect();
     }
 
-    pub(super) fn surround(&mut self, before: &str, after: &str) {
+    pub(crate) fn surround(&mut self, before: &str, after: &str) {
         if before.is_empty() && after.is_empty() {
             return;
         }

@@ -15,6 +15,8 @@ const MAX_CHARS: usize = 50_000;
 const PREVIEW_HEAD_CHARS: usize = 2_000;
 /// Enough for the summary or the error that ends most logs.
 const PREVIEW_TAIL_CHARS: usize = 1_000;
+/// With the two ends and the header, a preview stays under 8,000 characters.
+const PREVIEW_FOCUS_CHARS: usize = 4_300;
 /// Four results of the largest size. A step of exactly this length passes.
 const MAX_STEP_CHARS: usize = 200_000;
 const MAX_SAVED_BYTES: u64 = 1 << 30;
@@ -59,6 +61,7 @@ impl Settings {
             at_least(2, "refuseRepeats", count, naming)?;
         }
         let (head_chars, tail_chars) = preview_chars(&options, max_chars, naming)?;
+        let focus_chars = focus_chars(&options);
         Ok(Self {
             repeats: RepeatRules {
                 ladder: ladder(&options)?,
@@ -72,6 +75,8 @@ impl Settings {
                 max_page_chars: max_chars.min(max_step_chars),
                 head_chars,
                 tail_chars,
+                focus_chars,
+                can_page: true,
                 window: options.max_context_tokens.and_then(Window::new),
                 read_tool: options.read_tool.unwrap_or_default(),
                 folder: Folder::new(options.output_dir),
@@ -172,4 +177,10 @@ fn preview_chars(options: &Options, max: usize, naming: Naming) -> Result<(usize
         format!("at most {limit} ({max})"),
         both,
     ))
+}
+
+/// A caller who chose the size of an end has chosen the size of the preview.
+fn focus_chars(options: &Options) -> usize {
+    let has_size = options.preview_head_chars.or(options.preview_tail_chars).is_some();
+    options.preview_focus_chars.unwrap_or(if has_size { 0 } else { PREVIEW_FOCUS_CHARS })
 }

@@ -1,6 +1,6 @@
 //! The folder of saved files, and everything about it that differs by platform.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, DirBuilder, File, Metadata};
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
@@ -48,21 +48,26 @@ impl Folder {
         })
     }
 
-    /// Opens a regular file in the folder, and never what a link points to.
-    pub(super) fn open(&self, name: &str) -> io::Result<File> {
+    /// The facts of a regular file in the folder, and never of what a link points to.
+    pub(super) fn metadata(&self, name: &str) -> io::Result<Metadata> {
         self.check_private()?;
-        let path = self.path.join(name);
-        let irregular = || io::Error::other("it is not a regular file");
-        if !fs::symlink_metadata(&path)?.is_file() {
-            return Err(irregular());
-        }
-        let file = platform::open_without_following(&path)?;
-        if file.metadata()?.is_file() { Ok(file) } else { Err(irregular()) }
+        regular(fs::symlink_metadata(self.path.join(name))?)
+    }
+
+    /// Opens such a file.
+    pub(super) fn open(&self, name: &str) -> io::Result<File> {
+        self.metadata(name)?;
+        let file = platform::open_without_following(&self.path.join(name))?;
+        regular(file.metadata()?).map(|_| file)
     }
 
     fn check_private(&self) -> io::Result<()> {
         if self.is_default { platform::check_private(&self.path) } else { Ok(()) }
     }
+}
+
+fn regular(found: Metadata) -> io::Result<Metadata> {
+    if found.is_file() { Ok(found) } else { Err(io::Error::other("it is not a regular file")) }
 }
 
 /// `path` without `..`, which a model's tools, and our own reader, take for an escape.

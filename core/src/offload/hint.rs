@@ -23,6 +23,9 @@ const LINE_PREFIX_CHARS: usize = 8;
 const ORIGINAL_END_LINES: usize = 100;
 const MAX_ORIGINAL_PATH_BYTES: usize = 1_024;
 
+const ASK_FOR_LESS: &str = "The full output is at output_path. If you need what is left out and \
+    cannot read that file, call the tool again and ask for a smaller part.";
+
 /// How much of the saved file at `path` one page may hold.
 pub(super) fn page_chars(max_chars: usize, path: &str) -> usize {
     let footer = FOOTER_CHARS.saturating_add(path.len());
@@ -52,6 +55,9 @@ struct Page {
 
 impl Hint<'_> {
     pub(super) fn after_preview(&self, excerpt: &Excerpt, head: &str) -> String {
+        if !self.rules.can_page {
+            return ASK_FOR_LESS.to_owned();
+        }
         let room = page_chars(self.rules.max_page_chars, self.path);
         let read = line_breaks(head);
         let onward = Page::of(lines(&excerpt.start).skip(read), room);
@@ -76,6 +82,9 @@ impl Hint<'_> {
     }
 
     pub(super) fn after_reread(&self, head: &str) -> String {
+        if !self.rules.can_page {
+            return ASK_FOR_LESS.to_owned();
+        }
         let from_start = || Self { read_args: None, ..*self }.call_after(head);
         match (self.read_args.and_then(|_| self.call_after(head)), from_start()) {
             (Some(call), _) => format!("To read on, call {call}."),

@@ -4,18 +4,24 @@ mod excerpt;
 mod folder;
 mod hint;
 mod names;
+mod own;
 mod preview;
 mod quota;
 mod reader;
 mod shared;
 mod spool;
+mod terminal;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub(crate) use folder::Folder;
+pub(crate) use names::file_name;
 pub use names::{FileName, Namer};
+pub(crate) use own::{OwnPreview, own_preview};
 pub use reader::{SavedOutputTool, read_saved_output};
+pub(crate) use spool::save_text;
+pub(crate) use terminal::cleaned;
 
 use crate::options::ReadTool;
 use crate::settings::Settings;
@@ -33,10 +39,24 @@ pub(crate) struct OffloadRules {
     pub(crate) max_page_chars: usize,
     pub(crate) head_chars: usize,
     pub(crate) tail_chars: usize,
+    pub(crate) focus_chars: usize,
+    /// Whether the model has `read_tool`. If not, a hint names no tool.
+    pub(crate) can_page: bool,
     pub(crate) window: Option<crate::window::Window>,
     pub(crate) read_tool: ReadTool,
     pub(crate) folder: Folder,
     pub(crate) quota: Option<u64>,
+}
+
+impl OffloadRules {
+    /// Where the file of this name is, or will be.
+    pub(crate) fn path_of(&self, name: &str) -> String {
+        self.folder.path().join(name).to_string_lossy().into_owned()
+    }
+
+    fn not_saved(&self, error: &std::io::Error) -> String {
+        format!("could not save in {}: {error}", self.folder.path().display())
+    }
 }
 
 /// The decision that a result's text is too long.
@@ -157,8 +177,7 @@ impl Offload {
             (false, None) => spool.write(rules, bytes).map(|()| Phase::Spooling(spool)),
             (false, Some(FileName(name))) => spool.finish(rules, bytes, name).map(Phase::Saved),
         };
-        let folder = rules.folder.path().display();
-        next.unwrap_or_else(|error| Phase::Failed(format!("could not save in {folder}: {error}")))
+        next.unwrap_or_else(|error| Phase::Failed(rules.not_saved(&error)))
     }
 
     /// The call whose output this is.
@@ -210,4 +229,29 @@ impl Offload {
         };
         Offloaded { preview, saved, save_error }
     }
+}
+
+/// The preview of `text`, which is or will be at `place`, or could not be saved for that reason.
+/// It depends on its arguments alone. `saved` is absent if there is nothing to save.
+pub(crate) fn preview_of(
+    settings: &Settings,
+    origin: Origin,
+    cut: Cut,
+    text: &str,
+    place: Result<&str, &str>,
+) -> Offloaded {
+    let mut offload = Offload::new(settings, origin, cut, false);
+    offload.args = serde_json::from_str(&offload.origin.args).unwrap_or_default();
+    offload.excerpt.push(text);
+    let tool = &offload.rules.read_tool;
+    let read = offload.args.get(&tool.path_arg).and_then(Value::as_str).filter(|path| {
+        offload.origin.tool_name == tool.name
+            && path.rsplit(['/', '\\']).next().is_some_and(names::is_saved_name)
+    });
+    offload.phase = match (read, place) {
+        (Some(path), _) => Phase::Reread(path.to_owned()),
+        (None, Ok(path)) => Phase::Saved(path.to_owned()),
+        (None, Err(why)) => Phase::Failed(why.to_owned()),
+    };
+    offload.finish()
 }

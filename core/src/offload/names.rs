@@ -38,6 +38,11 @@ impl Namer {
     }
 }
 
+/// The name of the file that holds `text`.
+pub(crate) fn file_name(text: &str) -> String {
+    Namer::default().push(text, true).map(|name| name.0).unwrap_or_default()
+}
+
 pub(super) fn is_saved_name(name: &str) -> bool {
     let hash = name.strip_prefix(PREFIX).and_then(|rest| rest.strip_suffix(SUFFIX));
     hash.is_some_and(|hash| {

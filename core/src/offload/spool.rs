@@ -1,11 +1,14 @@
 //! Writes a text to a file that appears whole or not at all.
 
 use std::io::{self, Read, Write};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use tempfile::NamedTempFile;
 
 use super::{OffloadRules, quota};
+
+/// A file whose path is handed out on every request is made new only this often.
+const YOUNG: Duration = Duration::from_secs(30);
 
 /// Text goes to a partial file, which is renamed once the content, and so the name, is known.
 #[derive(Debug, Default)]
@@ -56,6 +59,21 @@ impl Spool {
         partial.as_file_mut().write_all(bytes)?;
         Ok(partial)
     }
+}
+
+/// Makes sure that `text` is in the file of its `name`, and returns the path or why it is not.
+/// A file of the right length is taken on trust, so that asking again costs next to nothing.
+pub(crate) fn save_text(rules: &OffloadRules, name: &str, text: &str) -> Result<String, String> {
+    let found = rules.folder.metadata(name).ok().filter(|file| file.len() == text.len() as u64);
+    let Some(found) = found else {
+        let saved = Spool::default().finish(rules, text.as_bytes(), name.to_owned());
+        return saved.map_err(|error| rules.not_saved(&error));
+    };
+    let age = found.modified().ok().and_then(|time| time.elapsed().ok());
+    if rules.quota.is_some() && age > Some(YOUNG) {
+        let _ = rules.folder.open(name).and_then(|file| file.set_modified(SystemTime::now()));
+    }
+    Ok(rules.path_of(name))
 }
 
 fn is_already_saved(rules: &OffloadRules, name: &str, bytes: &[u8]) -> io::Result<bool> {

@@ -3,8 +3,8 @@
 #![allow(clippy::needless_pass_by_value, reason = "napi hands arguments over by value")]
 #![allow(clippy::missing_errors_doc, clippy::must_use_candidate, reason = "called from JavaScript")]
 
+pub mod agent_core;
 pub mod cap;
-pub mod host_cap;
 mod json;
 pub mod offload;
 pub mod settings;

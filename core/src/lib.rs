@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
+mod agent_core;
 mod cap;
 mod error;
 mod estimate;
@@ -37,7 +38,8 @@ pub use settings::Settings;
 
 /// The parts that [`TurnGuard`] is made of, for bindings and async hosts. Start at [`parts::Turn`].
 pub mod parts {
-    pub use crate::cap::{CapSetting, HostCap, HostCapRequest, HostEngine};
+    pub use crate::agent_core::{HostCap, HostCapRequest, HostEngine};
+    pub use crate::cap::CapSetting;
     pub use crate::estimate::estimate_json_tokens;
     pub use crate::finalize::{
         LOST_RESULT_TEXT, Layout, Plan, REFUSED_REPEAT_TEXT, Returned, TextPart, Turn,
@@ -53,5 +55,9 @@ pub mod parts {
 /// What only turnguard's own bindings use. It may change in any release.
 #[doc(hidden)]
 pub mod bindings {
+    pub use crate::agent_core::{
+        ANSWER_STEP_TEXT, AnswerOutcome, BREAKER_ENV_VAR, BREAKER_STOP_REASON, Breaker, Spill,
+        with_breaker,
+    };
     pub use crate::settings::{STORE_SECONDS, STORE_TIMED_OUT};
 }

@@ -90,22 +90,6 @@ impl Settings {
         })
     }
 
-    /// As [`Settings::new`], but an option that is not set takes agent-core's behaviour: its rule
-    /// for repeats and its place for reminders, no budget for a step, and no quota.
-    ///
-    /// # Errors
-    /// If an option is out of range.
-    pub fn for_agent_core(mut options: Options, naming: Naming) -> Result<Self, Error> {
-        options.policy.get_or_insert(Policy::Consecutive);
-        options.max_step_chars.get_or_insert(usize::MAX);
-        let (placement, quota) = (options.reminder_placement, options.max_saved_bytes);
-        let mut settings = Self::new(options, naming)?;
-        settings.placement = placement;
-        settings.offload.quota = quota;
-        settings.repeats.as_agent_core = true;
-        Ok(settings)
-    }
-
     /// These settings with `dir` as the output folder, unless one was set.
     #[must_use]
     pub fn or_output_dir(mut self, dir: PathBuf) -> Self {

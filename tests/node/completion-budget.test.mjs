@@ -68,9 +68,15 @@ describe('v1 applyCompletionBudget', () => {
     ],
     ['a usage of 0 is known', 'kimi', { usedContextTokens: 0 }, 100_000],
     ['the tail counts', 'kimi', { usedContextTokens: 60_000, estimatedTailTokens: 5_000.5 }, 35_000],
+    [
+      'a tail that leaves under 4,096',
+      'kimi',
+      { ...hard(9000), usedContextTokens: 60_000, estimatedTailTokens: 39_000 },
+      9000,
+    ],
     ['compaction keeps its cap', 'kimi', hard(100_000), 100_000],
     ['an opt-out', 'kimi', { budget: undefined, usedContextTokens: 10 }, 'same'],
-    ['the minimum', 'openai-responses', { ...hard(500), usedContextTokens: 99_999 }, 16],
+    ['the minimum', 'openai-responses', hard(5), 16],
     ['not cut to the room', 'anthropic', { ...hard(20_000), usedContextTokens: 99_000 }, 20_000],
     ['the ceiling', 'anthropic', {}, 32_000],
     ['no more than a small window', 'anthropic', { capability: { max_context_tokens: 16_000 } }, 16_000],
@@ -150,9 +156,30 @@ describe('v2', () => {
     });
   }
 
-  test('the usage is held back where the provider would cut the cap below the minimum', () => {
-    assert.deepEqual(params({ protocol: 'openai_responses', name: 'gpt-5' }, { hardCap: 500 }, 99_990), {
-      maxCompletionTokens: 16,
+  // The provider cuts the cap to the room by itself whenever it is told the usage.
+  const KIMI = { protocol: 'openai', providerType: 'kimi', name: 'k2' };
+  for (const [title, model, hardCap, wanted] of [
+    ['Kimi with no cap set', KIMI, undefined, 4096],
+    ["Kimi's summary", KIMI, 100_000, 100_000],
+    ['a cap that was set', { protocol: 'openai', name: 'local' }, 8000, 8000],
+    ['a smaller cap that was set', { protocol: 'openai_responses', name: 'gpt-5' }, 500, 500],
+    ['a cap of the whole window', { protocol: 'openai', name: 'local' }, 100_000, undefined],
+    ["Anthropic's ceiling", { protocol: 'anthropic', name: OPUS }, undefined, 32_000],
+    ['a protocol that is not in the table', { protocol: 'homemade', name: 'any' }, 8000, 8000],
+    ['no model', undefined, 8000, 8000],
+  ]) {
+    test(`a room under 4,096 cuts nothing, and its usage is held back: ${title}`, () => {
+      for (const used of [95_905, 100_000, 250_000]) {
+        const expected = wanted && { maxCompletionTokens: wanted, maxContextTokens: 100_000 };
+        assert.deepEqual(params(model, { hardCap }, used), expected);
+      }
+    });
+  }
+
+  test('a room of 4,096 cuts the cap', () => {
+    assert.deepEqual(params(KIMI, { hardCap: 100_000 }, 95_904), {
+      maxCompletionTokens: 4096,
+      usedContextTokens: 95_904,
       maxContextTokens: 100_000,
     });
   });

@@ -2,15 +2,14 @@
 
 mod compute;
 mod guard;
-mod host;
 mod models;
 mod provider;
 mod request;
 
 pub use compute::{CapReason, CompletionCap, compute_completion_cap};
 pub use guard::{CapAttempt, CapGuard, ContextOverflow};
-pub use host::{HostCap, HostCapRequest, HostEngine};
 pub use provider::{CapField, Provider};
+pub(crate) use request::rounded_down;
 pub use request::{CAP_ENV_VARS, CapRequest, CapSetting, ContextUsage};
 
 #[cfg(test)]

@@ -88,7 +88,7 @@ impl Provider {
         }
     }
 
-    pub(super) const fn is_kimi(self) -> bool {
+    pub(crate) const fn is_kimi(self) -> bool {
         matches!(self, Self::Kimi | Self::KimiResponses)
     }
 

@@ -39,7 +39,7 @@ impl ContextUsage {
         })
     }
 
-    pub(super) fn total(self) -> Option<u64> {
+    pub(crate) fn total(self) -> Option<u64> {
         let figures =
             [self.used_context_tokens, self.estimated_tail_tokens, self.static_prompt_tokens];
         figures.into_iter().flatten().reduce(u64::saturating_add)
@@ -182,7 +182,7 @@ pub enum CapSetting {
 
 impl CapSetting {
     /// The first source that is set decides.
-    pub(super) fn resolve(
+    pub(crate) fn resolve(
         max_completion_tokens: Option<i64>,
         env: &BTreeMap<String, String>,
         max_output_size: Option<u64>,
@@ -214,6 +214,6 @@ impl CapSetting {
 
 /// The nearest whole number at or below `number` that every language holds. `None` for NaN.
 #[expect(clippy::cast_possible_truncation, reason = "the cast saturates, as wanted")]
-pub(super) fn rounded_down(number: f64) -> Option<i64> {
+pub(crate) fn rounded_down(number: f64) -> Option<i64> {
     (!number.is_nan()).then(|| (number.floor() as i64).clamp(-MAX_WHOLE, MAX_WHOLE))
 }

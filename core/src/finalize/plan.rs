@@ -69,22 +69,13 @@ impl Plan {
         Ok(plan)
     }
 
-    /// What agent-core's drop-in appends to a short result at `level`, for its tests to compare.
-    #[must_use]
-    pub fn agent_core_suffix(settings: &Settings, level: u8, count: u64) -> String {
-        let mut plan = Self::default();
-        let verdict = Verdict { pattern: Pattern::Consecutive, count, level, stop: false };
-        plan.remind(settings, verdict, "", 0);
-        plan.after
-    }
-
     /// Whether the result passes as it is, with nothing to report.
     #[must_use]
     pub fn is_empty(&self) -> bool {
         self.cut.is_none() && self.reminder.is_none() && self.events.is_empty() && !self.stop_turn
     }
 
-    pub(super) fn remind(
+    pub(crate) fn remind(
         &mut self,
         settings: &Settings,
         verdict: Verdict,

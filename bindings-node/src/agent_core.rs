@@ -1,22 +1,29 @@
-//! The cap as agent-core's engines ask for it. Numbers cross as doubles: JSON has no NaN.
+//! What the drop-ins for kimi-code ask of core. Numbers cross as doubles: JSON has no NaN.
 
+use std::sync::Arc;
+
+use napi::bindgen_prelude::External;
 use napi_derive::napi;
 use serde_json::json;
+use turnguard::bindings::{self, AnswerOutcome};
 use turnguard::parts::{CapSetting, HostCapRequest, HostEngine, Plan};
 use turnguard::{CAP_ENV_VARS, Naming, Options, Settings};
 
 use crate::json::{Result, print, thrown};
+use crate::settings::SettingsHandle;
 
 #[napi(catch_unwind)]
 pub fn agent_core_constants() -> Result<String> {
     let settings = Settings::for_agent_core(Options::default(), Naming::Camel).map_err(thrown)?;
     let (remind @ [first, _, last], stop) = settings.thresholds();
     print(&json!({ "agentCore": {
-        "maxChars": settings.max_chars(),
         "remind": remind,
         "stop": stop,
         "firstReminder": Plan::agent_core_suffix(&settings, 1, first),
         "lastReminder": Plan::agent_core_suffix(&settings, 3, last),
+        "breakerEnvVar": bindings::BREAKER_ENV_VAR,
+        "stopReason": bindings::BREAKER_STOP_REASON,
+        "answerStepText": bindings::ANSWER_STEP_TEXT,
     }}))
 }
 
@@ -78,4 +85,78 @@ pub fn host_cap(request: HostRequest) -> Option<HostCap> {
     };
     let cap = request.cap()?;
     Some(HostCap { tokens: cap.tokens.try_into().ok()?, with_usage: cap.with_usage })
+}
+
+#[napi(catch_unwind)]
+pub fn with_breaker(settings: &SettingsHandle, switched: Option<String>) -> SettingsHandle {
+    External::new(Arc::new(bindings::with_breaker(Settings::clone(settings), switched.as_deref())))
+}
+
+#[napi]
+#[derive(Debug, Default)]
+pub struct Breaker(bindings::Breaker);
+
+#[napi]
+impl Breaker {
+    #[napi(constructor)]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    #[napi(catch_unwind)]
+    pub fn begin_step(&mut self) {
+        self.0.begin_step();
+    }
+
+    #[napi(catch_unwind)]
+    pub fn count_call(&mut self, call: String, step: u32) -> Option<u32> {
+        self.0.count_call(&call, step.into())
+    }
+
+    #[napi(catch_unwind)]
+    pub fn stop(&mut self) {
+        self.0.stop();
+    }
+
+    #[napi(catch_unwind)]
+    pub fn asks_for_answer(&mut self) -> bool {
+        self.0.asks_for_answer()
+    }
+
+    #[napi(catch_unwind)]
+    pub fn loop_replied(&mut self, granted: bool) {
+        self.0.loop_replied(granted);
+    }
+
+    #[napi(catch_unwind)]
+    pub fn refuses_call(&mut self) -> bool {
+        self.0.refuses_call()
+    }
+
+    #[napi(catch_unwind)]
+    pub fn end_answer(&mut self) -> Option<&'static str> {
+        self.0.end_answer().map(AnswerOutcome::as_str)
+    }
+}
+
+#[napi(object)]
+#[derive(Debug)]
+pub struct Spill {
+    pub text: String,
+    pub path: Option<String>,
+    pub printed_chars: Option<i64>,
+    pub is_tools_file: bool,
+    pub suffix: Option<String>,
+}
+
+#[napi(catch_unwind)]
+pub fn render_spill(settings: &SettingsHandle, spill: Spill, preview: String) -> String {
+    let spill = bindings::Spill {
+        text: &spill.text,
+        path: spill.path.as_deref(),
+        printed_chars: spill.printed_chars.and_then(|chars| chars.try_into().ok()).unwrap_or(0),
+        is_tools_file: spill.is_tools_file,
+        suffix: spill.suffix.as_deref().unwrap_or_default(),
+    };
+    spill.render(settings, preview)
 }

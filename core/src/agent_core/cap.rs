@@ -3,8 +3,13 @@
 
 use std::collections::BTreeMap;
 
-use super::request::rounded_down;
-use super::{CapRequest, CapSetting, ContextUsage, Provider, compute_completion_cap};
+use crate::cap::{
+    CapRequest, CapSetting, ContextUsage, Provider, compute_completion_cap, rounded_down,
+};
+
+/// Enough for a summary. A room under this is taken to be unknown: the server's window may be larger
+/// than the configured one, and the host answers a summary that is cut short by dropping history.
+const LEAST_ROOM: u64 = 4_096;
 
 /// Which of agent-core's engines is asking.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -56,8 +61,8 @@ pub struct HostCapRequest {
 pub struct HostCap {
     /// The cap.
     pub tokens: u64,
-    /// Whether to hand over the usage too. A provider that has it cuts the cap to the room, even
-    /// where that is less than its API accepts.
+    /// Whether to hand over the usage too. A provider that has it cuts the cap to the room,
+    /// however little that is.
     pub with_usage: bool,
 }
 
@@ -78,31 +83,34 @@ impl CapSetting {
 
 impl HostCapRequest {
     /// The cap to send, if any. A protocol that is not in the table gets the explicit cap or none.
+    /// No cap is cut to a room of under 4,096 tokens.
     #[must_use]
     pub fn cap(&self) -> Option<HostCap> {
         let explicit = count(self.hard_cap).map(|tokens| tokens.max(1));
-        let Some(provider) = self.provider() else {
-            return explicit.map(|tokens| HostCap { tokens, with_usage: true });
+        let provider = self.provider();
+        let is_kimi = provider.is_some_and(Provider::is_kimi);
+        let usage = self.usage(is_kimi);
+        let window = count(self.max_context_tokens).filter(|&tokens| tokens > 0);
+        let room = window.zip(usage.total()).map(|(window, used)| window.saturating_sub(used));
+        let with_usage = room.is_none_or(|room| room >= LEAST_ROOM);
+        let Some(provider) = provider else {
+            return explicit.map(|tokens| HostCap { tokens, with_usage });
         };
-        let mut request = CapRequest {
+
+        let is_anthropic = provider == Provider::Anthropic;
+        // v1 never cut Anthropic's cap to the room, which could put it under the thinking budget.
+        let cuts_to_room = with_usage && !(is_anthropic && self.engine == HostEngine::V1);
+        let request = CapRequest {
             model: self.model.clone(),
-            max_context_tokens: count(self.max_context_tokens),
-            usage: self.usage(provider),
-            max_output_size: explicit,
+            max_context_tokens: window,
+            usage: if cuts_to_room { usage } else { ContextUsage::default() },
+            // Kimi would have been sent the room, and its own default is too small to do instead.
+            max_output_size: explicit.or((is_kimi && !with_usage).then_some(LEAST_ROOM)),
             ..CapRequest::new(provider)
         };
-        let mut most = u64::MAX;
-        if provider == Provider::Anthropic {
-            // Neither engine ever asked a small model for more than its window by default.
-            most = explicit.or(request.window()).unwrap_or(most);
-            if self.engine == HostEngine::V1 {
-                // v1 never cut this cap to the room, which could put it under the thinking budget.
-                request.usage = ContextUsage::default();
-            }
-        }
-        let cap = compute_completion_cap(&request);
-        let with_usage = !cap.context_full || provider.min_cap() == 1;
-        Some(HostCap { tokens: cap.tokens?.min(most), with_usage })
+        // Neither engine ever asked a small Claude model for more than its window by default.
+        let most = explicit.or(window).filter(|_| is_anthropic).unwrap_or(u64::MAX);
+        Some(HostCap { tokens: compute_completion_cap(&request).tokens?.min(most), with_usage })
     }
 
     fn provider(&self) -> Option<Provider> {
@@ -114,9 +122,9 @@ impl HostCapRequest {
         })
     }
 
-    fn usage(&self, provider: Provider) -> ContextUsage {
+    fn usage(&self, is_kimi: bool) -> ContextUsage {
         // Kimi needs a cap even before the first measurement.
-        let known = |figure| count(figure).filter(|tokens| *tokens > 0 || provider.is_kimi());
+        let known = |figure| count(figure).filter(|tokens| *tokens > 0 || is_kimi);
         ContextUsage {
             used_context_tokens: known(self.used_context_tokens),
             estimated_tail_tokens: known(self.estimated_tail_tokens),

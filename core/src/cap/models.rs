@@ -17,15 +17,16 @@ pub(super) fn refuses_max_tokens(model: &str) -> bool {
 /// The most that a Claude model writes in one response, from LiteLLM's model map and the API's
 /// own errors. `None` for any other model.
 pub(super) fn claude_ceiling(model: &str) -> Option<u64> {
-    let id = model.to_ascii_lowercase();
-    let words = words(&id);
-    // Clouds and gateways put their own names first.
-    let start = words.iter().rposition(|word| *word == "claude");
-    let words = words.get(start.map_or(0, |at| at.saturating_add(1))..)?;
-    let words = words.strip_prefix(&["v"]).unwrap_or(words);
-    let (before, rest) = words.split_at(words.iter().position(|word| !is_number(word))?);
-    let (family, after) = rest.split_first()?;
-    match (*family, version_of(before).or_else(|| version_of(after))?) {
+    let (family, version) = claude_of(model)?;
+    match (family.as_str(), version) {
+        ("mythos", None) => Some(128_000),
+        (family, version) => ceiling_of(family, version?),
+    }
+}
+
+fn ceiling_of(family: &str, version: (u8, u8)) -> Option<u64> {
+    match (family, version) {
+        ("haiku", (5, 5..) | (6.., _)) => Some(128_000),
         ("opus" | "sonnet", (4, 6..)) | ("opus" | "sonnet" | "fable" | "mythos", (5.., _)) => {
             Some(128_000)
         }
@@ -36,6 +37,31 @@ pub(super) fn claude_ceiling(model: &str) -> Option<u64> {
         ("opus" | "sonnet" | "haiku", (3, 0)) => Some(4_096),
         _ => None,
     }
+}
+
+/// Whether the model refuses a thinking block once anything before that block has changed.
+/// False for any model that is not known to.
+#[allow(dead_code, reason = "for the conversation model")]
+pub(crate) fn binds_thinking(model: &str) -> bool {
+    claude_of(model).is_some_and(|(family, version)| match family.as_str() {
+        "opus" | "sonnet" | "haiku" | "mythos" => version >= Some((5, 5)),
+        "fable" => version >= Some((5, 1)),
+        _ => false,
+    })
+}
+
+/// The family and version in what may be a Claude model's id.
+fn claude_of(model: &str) -> Option<(String, Option<(u8, u8)>)> {
+    let id = model.to_ascii_lowercase();
+    let words = words(&id);
+    // Clouds and gateways put their own names first.
+    let start = words.iter().rposition(|word| *word == "claude");
+    let start = start.or_else(|| words.iter().rposition(|word| *word == "anthropic"));
+    let words = words.get(start.map_or(0, |at| at.saturating_add(1))..)?;
+    let words = words.strip_prefix(&["v"]).unwrap_or(words);
+    let (before, rest) = words.split_at(words.iter().position(|word| !is_number(word))?);
+    let (family, after) = rest.split_first()?;
+    Some(((*family).to_owned(), version_of(before).or_else(|| version_of(after))))
 }
 
 /// The runs of letters and the runs of digits in `id`.

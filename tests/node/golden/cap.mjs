@@ -38,3 +38,12 @@ async function send(guard, { usage, errors }) {
   });
   return { sent, outcome };
 }
+
+export function repetitionWatch(text) {
+  // The pieces are code units, so they part surrogate pairs.
+  const verdicts = [/.+/gs, /./gs, /.{1,7}/gs].map((size) => {
+    const watch = new turnguard.RepetitionWatch();
+    return text.match(size).reduce((_, piece) => watch.push(piece), false);
+  });
+  return new Set(verdicts).size === 1 ? verdicts[0] : verdicts;
+}

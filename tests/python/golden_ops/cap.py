@@ -53,10 +53,20 @@ def send(guard, usage, errors):
     return {"sent": sent, "outcome": outcome}
 
 
+def repetition_watch(text, _folder):
+    def verdict(size):
+        watch = turnguard.RepetitionWatch()
+        return [watch.push(text[at : at + size]) for at in range(0, len(text), size)][-1]
+
+    (agreed,) = {verdict(size) for size in (len(text), 1, 7)}
+    return agreed
+
+
 OPS = {
     "beginUnverified": begin_unverified,
     "capGuard": cap_guard,
     "classifyProviderError": classify,
     "computeCompletionCap": compute,
     "estimateTokens": lambda request, _folder: turnguard.estimate_tokens(request),
+    "repetitionWatch": repetition_watch,
 }

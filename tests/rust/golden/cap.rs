@@ -43,3 +43,13 @@ fn send(guard: &CapGuard, script: &Value) -> Result<Value, Error> {
     let outcome = again.map_or_else(|overflow| json!(overflow), |_| json!("rethrown"));
     Ok(json!({ "sent": sent, "outcome": outcome }))
 }
+
+pub fn repetition_watch(input: &Value) -> Value {
+    let chars: Vec<char> = input.as_str().unwrap().chars().collect();
+    let verdicts = [usize::MAX, 1, 7].map(|size| {
+        let mut watch = turnguard::RepetitionWatch::new();
+        chars.chunks(size).map(|piece| watch.push(&String::from_iter(piece))).last()
+    });
+    assert!(verdicts.iter().all(|verdict| *verdict == verdicts[0]));
+    json!(verdicts[0])
+}

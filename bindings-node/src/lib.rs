@@ -7,6 +7,7 @@ pub mod agent_core;
 pub mod cap;
 mod json;
 pub mod offload;
+pub mod runaway;
 pub mod settings;
 mod slots;
 mod tape;

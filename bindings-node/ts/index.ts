@@ -15,6 +15,7 @@ export {
   type ProviderErrorKind,
   type ProviderErrorVerdict,
 } from './cap/provider-errors.js';
+export { RepetitionWatch } from './cap/runaway.js';
 export { TurnGuardError, type TurnGuardErrorCode } from './errors.js';
 export { type FinalizeRequest, finalizeToolResult } from './guard/finalize.js';
 export { STOPPED_TEXT, TurnGuard } from './guard/guard.js';

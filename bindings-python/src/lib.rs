@@ -6,6 +6,7 @@ mod cap;
 mod convert;
 mod offload;
 mod returned;
+mod runaway;
 mod settings;
 mod statics;
 mod text;
@@ -26,6 +27,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("STORE_SECONDS", turnguard::bindings::STORE_SECONDS)?;
     module.add("STORE_TIMED_OUT", turnguard::bindings::STORE_TIMED_OUT)?;
     module.add_class::<offload::Offload>()?;
+    module.add_class::<runaway::RepetitionWatch>()?;
     module.add_class::<settings::Settings>()?;
     module.add_class::<returned::Returned>()?;
     module.add_class::<turn::Turn>()?;

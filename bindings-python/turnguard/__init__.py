@@ -6,7 +6,7 @@ from ._errors import ContextOverflowError, TurnGuardError
 from ._estimate import estimate_tokens
 from ._finalize import afinalize_tool_result, finalize_tool_result
 from ._guard import TurnGuard
-from ._native import STOPPED_TEXT, __version__
+from ._native import STOPPED_TEXT, RepetitionWatch, __version__
 from ._provider_errors import ProviderErrorVerdict, classify_provider_error
 from ._saved_output import (
     SAVED_OUTPUT_TOOL,
@@ -48,6 +48,7 @@ __all__ = [
     "ProviderErrorVerdict",
     "ReadTool",
     "Reminder",
+    "RepetitionWatch",
     "Saved",
     "SavedOutputTool",
     "StepResult",

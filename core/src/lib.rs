@@ -14,6 +14,7 @@ mod offload;
 mod options;
 mod provider_errors;
 mod repeats;
+mod runaway;
 mod settings;
 mod text;
 mod window;
@@ -34,6 +35,7 @@ pub use provider_errors::{
     classify_provider_error,
 };
 pub use repeats::{Action, Pattern};
+pub use runaway::RepetitionWatch;
 pub use settings::Settings;
 
 /// The parts that [`TurnGuard`] is made of, for bindings and async hosts. Start at [`parts::Turn`].

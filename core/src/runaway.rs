@@ -68,9 +68,10 @@ impl RepetitionWatch {
     fn ends_loop(&mut self, byte: u8) -> bool {
         let continued = self.repetition.filter(|it| self.byte_back(it.period) == Some(byte));
         let recurred = self.remember(byte);
-        self.repetition = continued
-            .map(|it| Repetition { bytes: it.bytes.saturating_add(1), ..it })
-            .or_else(|| recurred.map(|period| Repetition { period, bytes: period.saturating_add(GRAM) }));
+        self.repetition =
+            continued.map(|it| Repetition { bytes: it.bytes.saturating_add(1), ..it }).or_else(
+                || recurred.map(|period| Repetition { period, bytes: period.saturating_add(GRAM) }),
+            );
         self.repetition.is_some_and(|Repetition { period, bytes }| {
             bytes >= DATA_BYTES
                 || (bytes == period.saturating_mul(COPIES).max(WORDS_BYTES)
@@ -114,11 +115,16 @@ fn reads_as_words(passage: &str) -> bool {
     let words: Vec<&str> =
         passage.split(|it: char| !it.is_alphabetic()).filter(|word| word.len() > 1).collect();
     let is_table = passage.lines().all(|line| line.contains(['|', '\t', '│']) || line.len() < 2);
-    let has_syntax = passage.contains(|it: char| it.is_ascii_digit() || "[]{}()<>\"'=".contains(it));
-    let is_encoded = passage.lines().all(|line| line.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/-_".contains(&byte)));
+    let has_syntax =
+        passage.contains(|it: char| it.is_ascii_digit() || "[]{}()<>\"'=".contains(it));
+    let is_encoded = passage.lines().all(|line| {
+        line.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/-_".contains(&byte))
+    });
     if words.is_empty() {
         return passage.trim().is_empty();
     }
-    let has_phrase = passage.split(' ').collect::<Vec<_>>().windows(3).any(|run| run.iter().all(|word| !word.is_empty() && word.chars().all(char::is_alphabetic)));
+    let has_phrase = passage.split(' ').collect::<Vec<_>>().windows(3).any(|run| {
+        run.iter().all(|word| !word.is_empty() && word.chars().all(char::is_alphabetic))
+    });
     !is_table && !is_encoded && (has_phrase || !has_syntax || !passage.is_ascii())
 }

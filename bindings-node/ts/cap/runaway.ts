@@ -1,5 +1,5 @@
 import { wrongType } from '../errors.js';
-import { native } from '../native/cap.js';
+import { native } from '../native/index.js';
 
 /** Watches one stream of text for a loop: one passage, written over and over. */
 export class RepetitionWatch {

@@ -8,12 +8,7 @@ mod request;
 
 pub use compute::{CapReason, CompletionCap, compute_completion_cap};
 pub use guard::{CapAttempt, CapGuard, ContextOverflow};
-<<<<<<< Updated upstream
-=======
-pub use host::{HostCap, HostCapRequest, HostEngine};
-#[allow(unused_imports, reason = "for the conversation model")]
 pub(crate) use models::binds_thinking;
->>>>>>> Stashed changes
 pub use provider::{CapField, Provider};
 pub(crate) use request::rounded_down;
 pub use request::{CAP_ENV_VARS, CapRequest, CapSetting, ContextUsage};

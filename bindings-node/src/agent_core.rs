@@ -142,21 +142,25 @@ impl Breaker {
 #[napi(object)]
 #[derive(Debug)]
 pub struct Spill {
-    pub text: String,
     pub path: Option<String>,
-    pub printed_chars: Option<i64>,
+    pub printed_chars: i64,
     pub is_tools_file: bool,
-    pub suffix: Option<String>,
+    pub suffix: String,
 }
 
 #[napi(catch_unwind)]
-pub fn render_spill(settings: &SettingsHandle, spill: Spill, preview: String) -> String {
+pub fn render_spill(
+    settings: &SettingsHandle,
+    text: String,
+    preview: String,
+    spill: Spill,
+) -> String {
     let spill = bindings::Spill {
-        text: &spill.text,
+        text: &text,
         path: spill.path.as_deref(),
-        printed_chars: spill.printed_chars.and_then(|chars| chars.try_into().ok()).unwrap_or(0),
+        printed_chars: spill.printed_chars.try_into().unwrap_or(0),
         is_tools_file: spill.is_tools_file,
-        suffix: spill.suffix.as_deref().unwrap_or_default(),
+        suffix: &spill.suffix,
     };
     spill.render(settings, preview)
 }

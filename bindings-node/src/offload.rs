@@ -103,10 +103,7 @@ pub struct Stored {
 }
 
 #[napi(catch_unwind)]
-pub fn finish_offload(
-    job: &JobHandle,
-    stored: Option<Stored>,
-) -> Result<String> {
+pub fn finish_offload(job: &JobHandle, stored: Option<Stored>) -> Result<String> {
     let mut offload =
         job.borrow().offload.try_recv().map_err(|error| napi::Error::new("internal", error))?;
     if let Some(Stored { path, error }) = stored {

@@ -3,14 +3,14 @@
 import {
   type BudgetInput,
   type BudgetSources,
-  type CompletionBudgetConfig,
   hostCap,
+  type ResolvedBudget,
   type RoomFigures,
   resolveBudget,
 } from './agent-core/host-cap.js';
 import { constants } from './native/index.js';
 
-export type { CompletionBudgetConfig };
+export { type CompletionBudgetConfig, computeCompletionBudgetCap } from './agent-core/host-cap.js';
 
 interface CappedProvider<Capped> {
   readonly name?: string | undefined;
@@ -21,17 +21,10 @@ interface CappedProvider<Capped> {
 /** `{ hardCap }` for an explicit cap, `{}` when nothing is configured, `undefined` on opt-out. */
 export function resolveCompletionBudget(
   args: BudgetSources & { readonly env?: Readonly<Record<string, string | undefined>> | undefined },
-): { hardCap?: number } | undefined {
+): ResolvedBudget | undefined {
   const env = args.env ?? process.env;
   const values = constants.envVars.map((name) => env[name]);
   return resolveBudget(undefined, values, args.maxOutputSize);
-}
-
-/** The hard cap, at least 1, or `undefined` when there is none. */
-export function computeCompletionBudgetCap(
-  args: Pick<BudgetInput, 'budget' | 'capability'>,
-): number | undefined {
-  return hostCap(args, {})?.tokens;
 }
 
 /** A clone of `provider` with the cap for this step, or `provider` itself when no cap is to be sent. */

@@ -1,6 +1,6 @@
 // Replaces agent-core's `tool-dedup.ts`.
 
-import { hostDefaults } from './agent-core/defaults.js';
+import { hostConfig, hostDefaults } from './agent-core/defaults.js';
 import { HostRepeats, type Repeat, skippedArgs } from './agent-core/repeats.js';
 import type { HostResult, Placeholder, RepeatProperties, Trace } from './agent-core/shapes.js';
 import { constants, native } from './native/index.js';
@@ -22,7 +22,7 @@ export class ToolCallDeduplicator {
   /** With no option but `telemetry`, it decides as agent-core does. */
   constructor(options?: ToolCallDeduplicatorOptions) {
     const { telemetry, ...rest } = plainCopy('options', options ?? {});
-    this.#repeats = new HostRepeats(rest);
+    this.#repeats = new HostRepeats(hostConfig(rest));
     this.#report = (repeat) =>
       telemetry?.track('tool_call_repeat', { ...repeat, trace_id: this.#trace?.traceId });
   }

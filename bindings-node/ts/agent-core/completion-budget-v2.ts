@@ -4,6 +4,7 @@ import {
   type BudgetInput,
   type BudgetSources,
   hostCap,
+  type ResolvedBudget,
   type RoomFigures,
   resolveBudget,
 } from './host-cap.js';
@@ -17,13 +18,13 @@ interface Model {
 /** `{ hardCap }` for an explicit cap, `{}` when nothing is configured, `undefined` on opt-out. */
 export function resolveCompletionBudget(
   args: BudgetSources & { readonly maxCompletionTokensCap?: number | undefined },
-): { hardCap?: number } | undefined {
+): ResolvedBudget | undefined {
   return resolveBudget(args.maxCompletionTokensCap, [], args.maxOutputSize);
 }
 
 /** The request parameters that carry the cap, or `undefined` when no cap is to be sent. */
 export function completionBudgetParams(
-  args: BudgetInput & { readonly model: Model },
+  args: BudgetInput & { readonly model?: Model | undefined },
 ): (RoomFigures & { maxCompletionTokens: number }) | undefined {
   // A call site that was not edited passes no model, and gets the explicit cap or none.
   const { protocol, providerType, name }: Partial<Model> = args.model ?? {};

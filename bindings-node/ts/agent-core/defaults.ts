@@ -1,4 +1,5 @@
 import { type Config, configure } from '../options/config.js';
+import type { TurnGuardOptions } from '../types.js';
 
 let defaults: Config | undefined;
 
@@ -6,4 +7,8 @@ let defaults: Config | undefined;
 export function hostDefaults(): Config {
   defaults ??= configure(undefined, true);
   return defaults;
+}
+
+export function hostConfig(options: TurnGuardOptions): Config {
+  return Object.keys(options).length > 0 ? configure(options, true) : hostDefaults();
 }

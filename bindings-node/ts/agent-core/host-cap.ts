@@ -9,6 +9,12 @@ export interface CompletionBudgetConfig {
   readonly fallback?: number | undefined;
 }
 
+export interface ResolvedBudget {
+  hardCap?: number;
+  /** Never set. The host's own type has it. */
+  fallback?: number;
+}
+
 export interface BudgetSources {
   readonly maxOutputSize?: number | undefined;
   /** Accepted and ignored: a cap is never guessed. */
@@ -41,7 +47,7 @@ const asNumber = (value: unknown): Maybe =>
 const asText = (value: unknown): string | undefined => (typeof value === 'string' ? value : undefined);
 
 /** @internal */
-export function resolveBudget(cap: unknown, env: unknown[], size: unknown): { hardCap?: number } | undefined {
+export function resolveBudget(cap: unknown, env: unknown[], size: unknown): ResolvedBudget | undefined {
   return native.resolveHostBudget(asNumber(cap), env.map(asNumber), asNumber(size)) ?? undefined;
 }
 
@@ -69,4 +75,11 @@ export function hostCap(
   if (cap.withUsage && usedContextTokens !== undefined) figures.usedContextTokens = usedContextTokens;
   if (maxContextTokens !== undefined) figures.maxContextTokens = maxContextTokens;
   return { tokens: cap.tokens, figures };
+}
+
+/** The hard cap, at least 1, or `undefined` when there is none. */
+export function computeCompletionBudgetCap(
+  args: Pick<BudgetInput, 'budget' | 'capability'>,
+): number | undefined {
+  return hostCap(args, {})?.tokens;
 }

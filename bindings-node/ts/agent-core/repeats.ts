@@ -3,10 +3,9 @@
 
 import { Turn } from '../guard/turn.js';
 import { constants, type Plan, REFUSE, RUN, RUN_UNPLANNED } from '../native/index.js';
-import { type Config, configure, emit } from '../options/config.js';
+import { type Config, emit } from '../options/config.js';
 import { surround } from '../results/output.js';
 import { Returned } from '../results/returned.js';
-import type { TurnGuardOptions } from '../types.js';
 import { hostDefaults } from './defaults.js';
 import { leaveNote, type Note } from './notes.js';
 import type { HostResult, Placeholder, RepeatProperties } from './shapes.js';
@@ -36,6 +35,7 @@ export type Repeat = Omit<RepeatProperties, 'trace_id'>;
 
 export class HostRepeats {
   readonly #config: Config;
+  readonly #stop: object;
   /** Text up to this length passes the budget step, with or without a note. */
   readonly #passingChars: number;
   #turn: Turn;
@@ -45,8 +45,10 @@ export class HostRepeats {
   #stepEnded = false;
   #withdrawNotes: (() => void)[] | undefined;
 
-  constructor(options: TurnGuardOptions) {
-    this.#config = Object.keys(options).length > 0 ? configure(options, true) : hostDefaults();
+  /** `stop` is what a result gains when it ends the turn. */
+  constructor(config: Config, stop: object = { stopTurn: true }) {
+    this.#config = config;
+    this.#stop = stop;
     this.#passingChars = Math.min(this.#config.maxChars, hostDefaults().maxChars);
     this.#turn = new Turn(this.#config);
   }
@@ -154,7 +156,11 @@ export class HostRepeats {
       text = typeof output === 'string' ? output : plan.before + ownText + plan.after;
       result = { ...result, output };
     }
-    if (plan.stopTurn) result = { ...result, stopTurn: true };
+    if (plan.after && result.spill) {
+      // The host's own budget step may show nothing of the text's end, but always shows this.
+      result = { ...result, spill: { ...result.spill, suffix: (result.spill.suffix ?? '') + plan.after } };
+    }
+    if (plan.stopTurn) result = { ...result, ...this.#stop };
     if (plan.cut || text.length > this.#passingChars) {
       call.note = { result, text, ownText, args: call.args, plan, config };
       this.#leaveNote(id, call.note);

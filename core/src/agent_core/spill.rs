@@ -49,8 +49,10 @@ impl Spill<'_> {
 
     fn every_line(&self, max_chars: usize) -> Option<String> {
         let path = inert(self.path?);
-        // Of a single line, a preview shows more: both ends.
-        self.text.trim_end().find('\n')?;
+        // Text within the limit was cut for its step's sake. Of one line, a preview shows both ends.
+        if char_count(self.text) <= max_chars || !self.text.trim_end().contains('\n') {
+            return None;
+        }
         let (mut shown, mut room) = (String::new(), max_chars);
         for line in self.text.split_inclusive('\n') {
             let body = line.trim_end_matches(['\r', '\n']);

@@ -5,6 +5,7 @@
 
 pub mod agent_core;
 pub mod cap;
+pub mod conversation;
 mod json;
 pub mod offload;
 pub mod runaway;

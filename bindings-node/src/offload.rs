@@ -37,7 +37,9 @@ impl Job {
 #[expect(missing_debug_implementations, reason = "it is a closure")]
 pub struct Background(Option<Box<dyn FnOnce() -> Option<String> + Send>>);
 
-fn in_background(work: impl FnOnce() -> Option<String> + Send + 'static) -> AsyncTask<Background> {
+pub fn in_background(
+    work: impl FnOnce() -> Option<String> + Send + 'static,
+) -> AsyncTask<Background> {
     AsyncTask::new(Background(Some(Box::new(work))))
 }
 

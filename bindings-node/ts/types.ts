@@ -41,6 +41,12 @@ export interface Reminder {
   text: string;
 }
 
+/** Why the guard ended a run. */
+export interface Stop {
+  pattern: LoopPattern;
+  count: number;
+}
+
 export interface Saved {
   path: string;
   chars: number;

@@ -29,7 +29,7 @@ fn context_usage(usage: &Bound<'_, PyAny>) -> PyResult<ContextUsage> {
     ContextUsage::from_json(&convert::options(usage)?, Naming::Snake).map_err(raised)
 }
 
-fn provider_error(json: &Bound<'_, PyString>) -> ProviderError {
+pub fn provider_error(json: &Bound<'_, PyString>) -> ProviderError {
     ProviderError::from_json(&serde_json::from_str(&json.to_string_lossy()).unwrap_or_default())
 }
 

@@ -3,6 +3,7 @@
 #![allow(clippy::needless_pass_by_value, reason = "pyo3 hands arguments over by value")]
 
 mod cap;
+mod conversation;
 mod convert;
 mod offload;
 mod returned;
@@ -26,6 +27,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("LOST_RESULT_TEXT", turnguard::parts::LOST_RESULT_TEXT)?;
     module.add("STORE_SECONDS", turnguard::bindings::STORE_SECONDS)?;
     module.add("STORE_TIMED_OUT", turnguard::bindings::STORE_TIMED_OUT)?;
+    module.add_class::<conversation::Conversation>()?;
+    module.add_class::<conversation::Setup>()?;
     module.add_class::<offload::Offload>()?;
     module.add_class::<runaway::RepetitionWatch>()?;
     module.add_class::<settings::Settings>()?;

@@ -49,6 +49,14 @@ class Reminder:
 
 
 @dataclass(frozen=True, slots=True)
+class Stop:
+    """Why the guard ended a run."""
+
+    pattern: LoopPattern
+    count: int
+
+
+@dataclass(frozen=True, slots=True)
 class Saved:
     path: str
     chars: int

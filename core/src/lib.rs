@@ -5,6 +5,7 @@
 
 mod agent_core;
 mod cap;
+mod conversation;
 mod error;
 mod estimate;
 mod fields;
@@ -60,6 +61,10 @@ pub mod bindings {
     pub use crate::agent_core::{
         ANSWER_STEP_TEXT, AnswerOutcome, BREAKER_ENV_VAR, BREAKER_STOP_REASON, Breaker, Spill,
         with_breaker,
+    };
+    pub use crate::conversation::{
+        Call, CallResult, Change, Conversation, Decision, Edit, Facts, Host, Message, Part, Reply,
+        Request, Ruling, Setup, Stop, Unsaved,
     };
     pub use crate::settings::{STORE_SECONDS, STORE_TIMED_OUT};
 }

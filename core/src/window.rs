@@ -13,6 +13,10 @@ impl Window {
         (tokens > 0).then_some(Self(tokens))
     }
 
+    pub(crate) const fn tokens(self) -> u64 {
+        self.0
+    }
+
     /// A result of exactly this many tokens passes.
     pub(crate) const fn result_tokens(self) -> u64 {
         self.percent(25)

@@ -20,6 +20,7 @@ pub(crate) use names::file_name;
 pub use names::{FileName, Namer};
 pub(crate) use own::{OwnPreview, own_preview};
 pub use reader::{SavedOutputTool, read_saved_output};
+pub(crate) use shared::Shared;
 pub(crate) use spool::save_text;
 pub(crate) use terminal::cleaned;
 
@@ -197,17 +198,12 @@ impl Offload {
 
     /// Takes the path that the caller's store returned, or why it failed.
     pub fn stored(&mut self, outcome: Result<String, String>) {
-        self.phase = match outcome {
-            Ok(path) if path.trim().is_empty() || path.len() > MAX_STORE_PATH_BYTES => {
-                Phase::Failed(format!(
-                    "the store must return a path of 1 to {MAX_STORE_PATH_BYTES} bytes"
-                ))
-            }
+        self.phase = match checked_store_path(outcome) {
             Ok(path) => {
                 names::remember_stored(&path);
                 Phase::Saved(path)
             }
-            Err(why) => Phase::Failed(format!("the store failed: {why}")),
+            Err(why) => Phase::Failed(why),
         };
     }
 
@@ -254,4 +250,13 @@ pub(crate) fn preview_of(
         (None, Err(why)) => Phase::Failed(why.to_owned()),
     };
     offload.finish()
+}
+
+/// The path that the caller's store returned, or why the save failed.
+pub(crate) fn checked_store_path(outcome: Result<String, String>) -> Result<String, String> {
+    let path = outcome.map_err(|why| format!("the store failed: {why}"))?;
+    if path.trim().is_empty() || path.len() > MAX_STORE_PATH_BYTES {
+        return Err(format!("the store must return a path of 1 to {MAX_STORE_PATH_BYTES} bytes"));
+    }
+    Ok(path)
 }

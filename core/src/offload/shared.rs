@@ -4,19 +4,19 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 /// A mutex that a forked child never waits on: the thread that held it did not come along.
-pub(super) struct Shared<T> {
+pub(crate) struct Shared<T> {
     value: Mutex<Option<T>>,
     /// The last process known to have found the mutex usable.
     process: AtomicU32,
 }
 
 impl<T: Default> Shared<T> {
-    pub(super) const fn new() -> Self {
+    pub(crate) const fn new() -> Self {
         Self { value: Mutex::new(None), process: AtomicU32::new(0) }
     }
 
     /// Runs `work` on the cache, or on an empty one in a child that inherited it locked.
-    pub(super) fn with<R>(&self, work: impl FnOnce(&mut T) -> R) -> R {
+    pub(crate) fn with<R>(&self, work: impl FnOnce(&mut T) -> R) -> R {
         let process = std::process::id();
         let mut value = if self.process.load(Ordering::Relaxed) == process {
             self.value.lock().unwrap_or_else(PoisonError::into_inner)

@@ -1,0 +1,156 @@
+"""One run's messages, on their way to core and back."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Generic, Literal, Protocol, TypedDict, TypeVar
+
+from .. import _native
+from .._cap import ContextUsage
+from .._data import json_text
+from .._provider_errors import error_json
+from .._types import Stop
+from .outline import Part
+from .setup import Setup
+from .step import Step
+
+M = TypeVar("M")
+
+
+class _Action(TypedDict):
+    action: Literal["keep", "remove", "replace"]
+
+
+class Change(_Action, total=False):
+    output: Any
+    digest: str
+
+
+class Dialect(Protocol[M]):
+    """A framework's messages."""
+
+    def read(self, message: M, /) -> list[Part]: ...
+
+    def identify(self, message: M, /) -> object:
+        """Cheap, and equal for as long as the message reads the same, even if it is a copy."""
+
+    def write(self, message: M, changes: Sequence[Change], /) -> M:
+        """A copy with one change for each part that `read` gave. Some part stays."""
+
+    def say(self, text: str, /) -> M:
+        """A user message."""
+
+
+@dataclass(frozen=True, slots=True)
+class Facts:
+    """What a request holds besides its messages."""
+
+    model: str = ""
+    preamble: Callable[[], object] = tuple
+    """Gives the system prompt and the tools, if their size matters."""
+    calls_stay_allowed: bool = False
+    """The provider cannot forbid calls, the user forced a choice, or a tool is how it answers."""
+
+
+@dataclass(frozen=True, slots=True)
+class Prepared(Generic[M]):
+    messages: list[M]
+    """To send."""
+    lasting: dict[int, list[M]]
+    """What a history that keeps edits is to hold in place of the message at each index."""
+    stop: Stop | None
+    """Set if this is the last step."""
+    forbids_calls: bool
+
+
+class Conversation(Generic[M]):
+    """A new one that is given the same history makes the same requests, so it is never stored."""
+
+    def __init__(self, setup: Setup, dialect: Dialect[M]) -> None:
+        self._setup = setup
+        self._dialect = dialect
+        self._native = _native.Conversation(setup.native)
+        self._known: list[object] = []
+        self._edited: dict[int, list[M]] = {}
+
+    def __deepcopy__(self, memo: object) -> Conversation[M]:
+        """Tools may copy the state that holds it."""
+        return self
+
+    def prepare(self, messages: Sequence[M], facts: Facts) -> Prepared[M]:
+        self._catch_up(messages, facts)
+        while isinstance(request := self._native.before_request(), list):
+            for it in request:
+                self._native.stored(it["name"], *self._setup.config.call_store(**it))
+        return self._apply(messages, request)
+
+    async def aprepare(self, messages: Sequence[M], facts: Facts) -> Prepared[M]:
+        async def store(name: str, text: str) -> None:
+            self._native.stored(name, *await self._setup.config.acall_store(name, text))
+
+        await asyncio.to_thread(self._catch_up, messages, facts)
+        while isinstance(request := await asyncio.to_thread(self._native.before_request), list):
+            await asyncio.gather(*(store(**it) for it in request))
+        return self._apply(messages, request)
+
+    def usage(self) -> ContextUsage:
+        """The size of the request that was prepared last."""
+        used, tail = self._native.usage()
+        return {"used_context_tokens": used, "estimated_tail_tokens": tail}
+
+    def after_reply(self, reply: Part) -> Step:
+        ruling = self._native.after_reply(json_text(reply))
+        self._emit(ruling["events"])
+        return Step([it["id"] for it in reply["calls"]], ruling, self._setup.config.emit)
+
+    def cures(self, error: Exception) -> bool:
+        """Whether the request that got `error` is worth preparing and sending again."""
+        return self._native.cures(error_json(error))
+
+    def _catch_up(self, messages: Sequence[M], facts: Facts) -> None:
+        known = list(map(self._dialect.identify, messages))
+        unchanged = _common_start(self._known, known)
+        parts = [[json_text(it) for it in self._dialect.read(m)] for m in messages[unchanged:]]
+        told = {
+            "model": facts.model,
+            "preamble": json_text(facts.preamble()) if self._setup.needs_size else None,
+            "callsStayAllowed": facts.calls_stay_allowed,
+        }
+        self._native.catch_up(unchanged, parts, json_text(told))
+        for index in range(unchanged, len(self._known)):
+            self._edited.pop(index, None)
+        self._known = known
+
+    def _apply(self, messages: Sequence[M], request: dict[str, Any]) -> Prepared[M]:
+        self._emit(request["events"])
+        lasting = {}
+        for edit in request["edits"]:
+            index, changes = edit["message"], edit["changes"]
+            kept = [] if edit["isGone"] else [messages[index]]
+            if kept and any(it["action"] != "keep" for it in changes):
+                kept = [self._dialect.write(messages[index], changes)]
+            self._edited[index] = [*kept, *map(self._dialect.say, edit["notes"])]
+            if edit["isLasting"]:
+                lasting[index] = self._edited[index]
+        sent = [it for at, own in enumerate(messages) for it in self._edited.get(at, (own,))]
+        stop = request["stop"] and Stop(**request["stop"])
+        return Prepared(sent, lasting, stop, request["forbids_calls"])
+
+    def _emit(self, events: list[dict[str, Any]]) -> None:
+        for event in events:
+            self._setup.config.emit(event)
+
+
+def _common_start(old: list[object], new: list[object]) -> int:
+    count = 0
+    # Comparing a tool's own objects may raise, as it does for arrays.
+    with suppress(Exception):
+        if new[: len(old)] == old:
+            return len(old)
+    with suppress(Exception):
+        while old[count] == new[count]:
+            count += 1
+    return count

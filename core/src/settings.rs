@@ -62,6 +62,9 @@ impl Settings {
         }
         let (head_chars, tail_chars) = preview_chars(&options, max_chars, naming)?;
         let focus_chars = focus_chars(&options);
+        let window = options.max_context_tokens.and_then(Window::new);
+        let sizes =
+            [options.preview_head_chars, options.preview_tail_chars, options.preview_focus_chars];
         Ok(Self {
             repeats: RepeatRules {
                 ladder: ladder(&options)?,
@@ -77,7 +80,12 @@ impl Settings {
                 tail_chars,
                 focus_chars,
                 can_page: true,
-                window: options.max_context_tokens.and_then(Window::new),
+                head_gives_way: options.preview_head_chars.is_none(),
+                page_tokens: window
+                    .filter(|_| options.max_chars.is_none())
+                    .map(Window::page_tokens),
+                preview_tokens: window.filter(|_| sizes == [None; 3]).map(Window::preview_tokens),
+                window,
                 read_tool: options.read_tool.unwrap_or_default(),
                 folder: Folder::new(options.output_dir),
                 quota: Some(options.max_saved_bytes.unwrap_or(MAX_SAVED_BYTES)),

@@ -77,6 +77,7 @@ impl Settings {
             chars,
             room: has_bound.then_some(room.min(chars).min(self.max_chars())),
             step_limit: passes_alone.then_some(self.max_step_chars),
+            step_began: None,
         }
     }
 

@@ -8,11 +8,12 @@ mod own;
 mod preview;
 mod quota;
 mod reader;
+mod rules;
 mod shared;
 mod spool;
 mod terminal;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::Value;
 
 pub(crate) use folder::Folder;
@@ -20,11 +21,12 @@ pub(crate) use names::file_name;
 pub use names::{FileName, Namer};
 pub(crate) use own::{OwnPreview, own_preview};
 pub use reader::{SavedOutputTool, read_saved_output};
+pub(crate) use rules::OffloadRules;
+pub use rules::{Cut, Origin};
 pub(crate) use shared::Shared;
 pub(crate) use spool::save_text;
 pub(crate) use terminal::cleaned;
 
-use crate::options::ReadTool;
 use crate::settings::Settings;
 use excerpt::Excerpt;
 use preview::Preview;
@@ -32,56 +34,6 @@ use spool::Spool;
 
 /// A path that a store returns goes into the preview three times, so it has a limit.
 const MAX_STORE_PATH_BYTES: usize = 4_096;
-
-#[derive(Clone, Debug)]
-pub(crate) struct OffloadRules {
-    pub(crate) max_chars: usize,
-    /// The most that a page may take: less than `max_chars` under a small budget for the step.
-    pub(crate) max_page_chars: usize,
-    pub(crate) head_chars: usize,
-    pub(crate) tail_chars: usize,
-    pub(crate) focus_chars: usize,
-    /// Whether the model has `read_tool`. If not, a hint names no tool.
-    pub(crate) can_page: bool,
-    pub(crate) window: Option<crate::window::Window>,
-    pub(crate) read_tool: ReadTool,
-    pub(crate) folder: Folder,
-    pub(crate) quota: Option<u64>,
-}
-
-impl OffloadRules {
-    /// Where the file of this name is, or will be.
-    pub(crate) fn path_of(&self, name: &str) -> String {
-        self.folder.path().join(name).to_string_lossy().into_owned()
-    }
-
-    fn not_saved(&self, error: &std::io::Error) -> String {
-        format!("could not save in {}: {error}", self.folder.path().display())
-    }
-}
-
-/// The decision that a result's text is too long.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Cut {
-    /// The length of the text.
-    pub(crate) chars: usize,
-    /// The most that its replacement may take.
-    pub(crate) room: Option<usize>,
-    /// That budget, if the text would pass on its own.
-    pub(crate) step_limit: Option<usize>,
-}
-
-/// The call whose output is being saved.
-#[derive(Clone, Debug, Default)]
-pub struct Origin {
-    /// The tool's name.
-    pub tool_name: String,
-    /// The call's id.
-    pub tool_call_id: String,
-    /// The call's arguments as JSON text, or empty if they are not known.
-    pub args: String,
-}
 
 /// Where a tool's whole output is.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

@@ -66,5 +66,6 @@ pub mod bindings {
         Call, CallResult, Change, Conversation, Decision, Edit, Facts, Host, Message, Part, Reply,
         Request, Ruling, Setup, Stop, Unsaved,
     };
+    pub use crate::finalize::clean;
     pub use crate::settings::{STORE_SECONDS, STORE_TIMED_OUT};
 }

@@ -10,7 +10,7 @@ use crate::repeats::{Ladder, RepeatRules};
 use crate::window::Window;
 
 /// agent-core's limit. Text of exactly this length passes.
-const MAX_CHARS: usize = 50_000;
+pub(crate) const MAX_CHARS: usize = 50_000;
 /// The length of agent-core's own preview.
 const PREVIEW_HEAD_CHARS: usize = 2_000;
 /// Enough for the summary or the error that ends most logs.
@@ -29,6 +29,7 @@ const LADDER: Ladder = Ladder { remind: [3, 5, 8], stop: 12 };
 
 /// Checked [`Options`], which any number of turns can share.
 #[derive(Clone, Debug)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent options")]
 pub struct Settings {
     pub(crate) repeats: RepeatRules,
     pub(crate) offload: OffloadRules,
@@ -36,6 +37,10 @@ pub struct Settings {
     /// `None` is agent-core's place, the end, for as long as the text and the reminder fit.
     pub(crate) placement: Option<Placement>,
     pub(crate) max_step_chars: usize,
+    /// Limits that were given do not shrink to suit the window.
+    pub(crate) has_max_chars: bool,
+    pub(crate) has_max_step_chars: bool,
+    pub(crate) clean_output: bool,
     pub(crate) observe: bool,
     pub(crate) runaway: Runaway,
 }
@@ -57,6 +62,12 @@ impl Settings {
         }
         at_least(1, "maxChars", max_chars, naming)?;
         at_least(1, "maxStepChars", max_step_chars, naming)?;
+        for (tool, policy) in &options.tools {
+            if policy.max_chars == Some(0) {
+                let name = format!("tools.{tool}.{}", naming.spell("maxChars"));
+                return Err(Error::invalid_option(&name, "a whole number, 1 or more", 0));
+            }
+        }
         if let Some(count) = options.refuse_repeats {
             at_least(2, "refuseRepeats", count, naming)?;
         }
@@ -93,6 +104,9 @@ impl Settings {
             reminders: options.reminders,
             placement: Some(options.reminder_placement.unwrap_or(Placement::Prepend)),
             max_step_chars,
+            has_max_chars: options.max_chars.is_some(),
+            has_max_step_chars: options.max_step_chars.is_some(),
+            clean_output: options.clean_output,
             observe: options.observe,
             runaway: options.runaway.unwrap_or(Runaway::Text),
         })

@@ -36,8 +36,8 @@ def test_a_store_that_hangs_is_given_up(finalize, monkeypatch):
     released = threading.Event()
 
     async def waits(name, text):
-        while not released.is_set():
-            await asyncio.sleep(0.01)
+        await asyncio.sleep(2)
+        return "late"
 
     for store in (lambda *_: released.wait(), waits):
         done = finalize(**REQUEST, store=store)

@@ -20,6 +20,8 @@ impl Settings {
     pub fn for_agent_core(mut options: Options, naming: Naming) -> Result<Self, Error> {
         options.policy.get_or_insert(Policy::Consecutive);
         options.max_step_chars.get_or_insert(usize::MAX);
+        // The host minds its own window, and relies on the drop-ins to act.
+        (options.max_context_tokens, options.observe) = (None, false);
         let (placement, quota) = (options.reminder_placement, options.max_saved_bytes);
         let mut settings = Self::new(options, naming)?;
         settings.placement = placement;

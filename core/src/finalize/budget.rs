@@ -1,93 +1,178 @@
 //! Which results are too long, alone or together.
 
-use crate::offload::Cut;
-use crate::settings::Settings;
+use std::sync::LazyLock;
 
-/// A result's text, and how many calls of the step get it.
+use super::reminder::split_reminder;
+use crate::offload::{Cut, SavedOutputTool, own_preview};
+use crate::settings::{MAX_CHARS, Settings};
+use crate::text::{SLICE_CHARS, first_chars};
+use crate::window::chars_in;
+
+static PAGING_TOOL: LazyLock<String> = LazyLock::new(|| SavedOutputTool::new().read_tool.name);
+
+/// A result's text, its limits, and how many calls of the step get it.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Size {
     pub(super) chars: usize,
     pub(super) copies: usize,
-    pub(super) is_digested: bool,
-    pub(super) from_read_tool: bool,
+    /// It carries a digest, or has the form of our previews.
+    pub(super) may_be_preview: bool,
+    /// Longer text is cut for its own size.
+    pub(super) limit: usize,
+    /// How much text like this a step may hold. Dense text uses the budget up sooner.
+    step_limit: usize,
+    /// About how long its preview would be.
+    preview: usize,
+    has_own_limit: bool,
+    from_read_tool: bool,
+    is_page: bool,
 }
 
-impl Size {
-    const fn total(self) -> usize {
-        self.chars.saturating_mul(self.copies)
-    }
+/// What the results of a step have used of its budget.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Spent {
+    all: usize,
+    on_pages: usize,
 }
 
 impl Settings {
     /// The cut for a result that is judged on its own.
     #[must_use]
     pub fn cut_alone(&self, chars: usize) -> Option<Cut> {
-        (chars > self.max_chars()).then(|| self.cut(chars, usize::MAX))
+        self.cut_if_over(Size { chars, ..self.size_for("") })
+    }
+
+    /// The limits of a result of `tool`, before its text is known.
+    pub(super) fn size_for(&self, tool: &str) -> Size {
+        let own_limit = self.repeats.tools.get(tool).and_then(|tool| tool.max_chars);
+        let limit = own_limit.unwrap_or(self.max_chars());
+        let rules = &self.offload;
+        let ends = rules.head_chars.saturating_add(rules.tail_chars);
+        let without_focus = ends.saturating_add(rules.header_chars(true));
+        let size = Size {
+            limit,
+            step_limit: self.max_step_chars,
+            preview: without_focus.saturating_add(rules.focus_chars).min(limit).max(without_focus),
+            has_own_limit: own_limit.is_some(),
+            from_read_tool: tool == rules.read_tool.name,
+            is_page: tool == PAGING_TOOL.as_str(),
+            ..Size::default()
+        };
+        self.with_room_for_own_limit(size)
+    }
+
+    /// `size` with the limits that suit the window, for text that starts with `sample`.
+    pub(super) fn weighed(&self, mut size: Size, sample: &str) -> Size {
+        let [_, own, _] = split_reminder(self, sample);
+        size.may_be_preview |= own_preview(own).is_some();
+        let Some(window) = self.offload.window else { return size };
+        let sample = first_chars(sample, SLICE_CHARS);
+        let share = |tokens| chars_in(tokens, sample).max(1);
+        if !size.has_own_limit && !self.has_max_chars {
+            size.limit = size.limit.min(share(window.result_tokens()));
+        }
+        if !self.has_max_step_chars {
+            size.step_limit = size.step_limit.min(share(window.step_tokens()));
+        }
+        let header = self.offload.header_chars(size.from_read_tool);
+        if let Some(tokens) = self.offload.preview_tokens {
+            size.preview = size.preview.min(share(tokens).max(header));
+        }
+        self.with_room_for_own_limit(size)
+    }
+
+    /// A tool's own limit was given, so a step's default one does not overrule it.
+    fn with_room_for_own_limit(&self, size: Size) -> Size {
+        let stands = size.has_own_limit && !self.has_max_step_chars;
+        Size { step_limit: size.step_limit.max(if stands { size.limit } else { 0 }), ..size }
+    }
+
+    pub(super) fn cut_if_over(&self, size: Size) -> Option<Cut> {
+        let is_over = size.chars > size.limit && !self.is_exempt(size, &mut Spent::default());
+        is_over.then(|| self.cut(size, usize::MAX))
     }
 
     /// The cut for the next result of a step that has `spent` so much, which it then adds to.
-    pub(super) fn cut_next(&self, size: Size, spent: &mut usize) -> Option<Cut> {
-        let chars = size.chars;
-        let room = self.max_step_chars.saturating_sub(*spent).max(self.preview_chars());
-        let is_over = chars > room.min(self.max_chars()) && !self.is_preview(size);
-        let cut = is_over.then(|| self.cut(chars, room));
-        *spent = spent.saturating_add(if cut.is_some() { self.preview_chars() } else { chars });
-        cut
+    pub(super) fn cut_next(&self, size: Size, spent: &mut Spent) -> Option<Cut> {
+        let left = self.max_step_chars.saturating_sub(spent.all);
+        let room = self.chars_for(size, left).max(size.preview);
+        let is_over = !self.is_exempt(size, spent) && size.chars > room.min(size.limit);
+        let shown = if is_over { size.preview } else { size.chars };
+        spent.all = spent.all.saturating_add(self.cost(size, shown));
+        is_over.then(|| self.cut(size, room))
     }
 
-    /// The cuts for a whole step: the largest first, until the rest leave room for their previews.
+    /// The cuts for a whole step: those over their own limit, and then the largest, until the rest
+    /// leave room for their previews.
     pub(super) fn cut_step(&self, sizes: &[Size]) -> Vec<(usize, Cut)> {
-        let mut whole = sizes.iter().map(|size| size.total()).fold(0, usize::saturating_add);
-        if whole <= self.max_step_chars.min(self.max_chars()) {
-            return Vec::new();
-        }
-        let may_cut = |size: &Size| {
-            let shortest = self.offload.header_chars(size.from_read_tool).min(self.max_chars());
-            size.copies > 0 && size.chars > shortest && !self.is_preview(*size)
+        let total = |size: Size| self.cost(size, size.chars).saturating_mul(size.copies);
+        let mut whole = sizes.iter().copied().map(total).fold(0, usize::saturating_add);
+        let mut spent = Spent::default();
+        let may_cut = |&(_, size): &(usize, Size)| {
+            let shortest = self.offload.header_chars(size.from_read_tool).min(size.limit);
+            !self.is_exempt(size, &mut spent) && size.copies > 0 && size.chars > shortest
         };
-        let mut largest_first: Vec<_> =
-            sizes.iter().enumerate().filter(|it| may_cut(it.1)).collect();
-        largest_first.sort_by_key(|(_, size)| std::cmp::Reverse(size.chars));
+        let mut in_order: Vec<_> = sizes.iter().copied().enumerate().filter(may_cut).collect();
+        in_order.sort_by_key(|&(_, size)| {
+            std::cmp::Reverse((size.chars > size.limit, self.cost(size, size.chars)))
+        });
 
         let (mut cut, mut previews) = (Vec::new(), 0);
-        let room = |whole, previews| match self.max_step_chars.checked_sub(whole) {
-            Some(spare) => spare.checked_div(previews).unwrap_or(usize::MAX),
+        let room = |size, whole, previews| match self.max_step_chars.checked_sub(whole) {
+            Some(spare) => self.chars_for(size, spare).checked_div(previews).unwrap_or(usize::MAX),
             None => 0,
         };
-        for (index, size) in largest_first {
-            let room = room(whole, previews);
-            let fits = room >= self.preview_chars() || size.chars <= room;
-            if fits && size.chars <= self.max_chars() {
+        for (index, size) in in_order {
+            let fits = room(size, whole, previews) >= size.preview.min(size.chars);
+            if fits && size.chars <= size.limit {
                 break;
             }
-            whole = whole.saturating_sub(size.total());
+            whole = whole.saturating_sub(total(size));
             previews = size.copies.saturating_add(previews);
-            cut.push((index, size.chars));
+            cut.push((index, size));
         }
-        let room = room(whole, previews);
-        cut.into_iter().map(|(index, chars)| (index, self.cut(chars, room))).collect()
+        let with_room = |(index, size)| (index, self.cut(size, room(size, whole, previews)));
+        cut.into_iter().map(with_room).collect()
     }
 
-    fn cut(&self, chars: usize, room: usize) -> Cut {
-        let passes_alone = chars <= self.max_chars();
-        // A limit with little room beside the header is not meant for the preview.
-        let limit_holds = self.max_chars() / 2 >= self.offload.header_chars(false);
-        let has_bound = passes_alone || room < self.max_chars() || limit_holds;
-        Cut {
-            chars,
-            room: has_bound.then_some(room.min(chars).min(self.max_chars())),
-            step_limit: passes_alone.then_some(self.max_step_chars),
-            step_began: None,
+    fn cut(&self, size: Size, room: usize) -> Cut {
+        let Size { chars, limit, .. } = size;
+        let passes_alone = chars <= limit;
+        let header = self.offload.header_chars(false);
+        // A limit with little room beside the header is for the text alone. A preview's ends have
+        // given way to `max_chars` already, but not to a lower limit.
+        let room = if passes_alone || room < limit || limit / 2 >= header {
+            Some(room.min(chars).min(limit))
+        } else {
+            (limit < self.max_chars()).then(|| header.saturating_add(limit))
+        };
+        let step_limit = passes_alone.then_some(size.step_limit);
+        Cut { chars, limit, room, step_limit, step_began: None }
+    }
+
+    /// A preview is left alone, even under a limit that is shorter than its header. So is a page,
+    /// unless the step's earlier pages have used its whole budget.
+    fn is_exempt(&self, size: Size, spent: &mut Spent) -> bool {
+        if size.is_page && size.chars <= size.limit.max(MAX_CHARS) {
+            let before = spent.on_pages;
+            spent.on_pages = before.saturating_add(self.cost(size, size.chars));
+            return before <= self.max_step_chars;
         }
+        size.may_be_preview && size.chars <= self.size_for("").preview.saturating_mul(2)
     }
 
-    /// A replayed preview is left alone, even under a limit that is shorter than its header.
-    fn is_preview(&self, size: Size) -> bool {
-        size.is_digested && size.chars <= self.preview_chars().saturating_mul(2)
+    /// How much of the step's budget so many `chars` of a result take.
+    fn cost(&self, size: Size, chars: usize) -> usize {
+        scaled(chars, self.max_step_chars, size.step_limit)
     }
 
-    fn preview_chars(&self) -> usize {
-        let rules = &self.offload;
-        rules.head_chars.saturating_add(rules.tail_chars).saturating_add(rules.header_chars(true))
+    /// The reverse of [`Settings::cost`].
+    fn chars_for(&self, size: Size, cost: usize) -> usize {
+        scaled(cost, size.step_limit, self.max_step_chars)
     }
+}
+
+fn scaled(value: usize, times: usize, per: usize) -> usize {
+    let scaled = (value as u128).saturating_mul(times as u128).checked_div(per as u128);
+    scaled.and_then(|scaled| scaled.try_into().ok()).unwrap_or(usize::MAX)
 }

@@ -1,12 +1,14 @@
 //! Joins repeats and offload: decides what happens to each result, and in which order.
 
 mod budget;
+mod clean;
 mod event;
 mod layout;
 mod plan;
 mod reminder;
 mod turn;
 
+pub use clean::clean;
 pub use event::{Event, EventKind, ReplyPart};
 pub use layout::{Layout, TextPart};
 pub use plan::Plan;

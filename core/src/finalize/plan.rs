@@ -27,6 +27,8 @@ pub struct Plan {
     /// The text is to be saved and replaced by a preview.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cut: Option<Cut>,
+    /// The text fits, and is to lose colour codes, redraws and bytes that are not text.
+    pub clean: bool,
     /// To put before the text.
     pub before: String,
     /// To put after the text.
@@ -47,8 +49,20 @@ impl Plan {
     /// If `repeat_count` is not a whole number, 1 or more.
     pub fn for_count(
         settings: &Settings,
-        (tool_name, tool_call_id): (&str, &str),
+        names: (&str, &str),
         chars: usize,
+        repeat_count: &serde_json::Value,
+        naming: Naming,
+    ) -> Result<Self, Error> {
+        Self::for_text(settings, names, (chars, ""), repeat_count, naming)
+    }
+
+    /// As [`Plan::for_count`], with a sample such as [`Turn::weigh`](super::Turn::weigh) takes.
+    #[doc(hidden)]
+    pub fn for_text(
+        settings: &Settings,
+        (tool_name, tool_call_id): (&str, &str),
+        (chars, sample): (usize, &str),
         repeat_count: &serde_json::Value,
         naming: Naming,
     ) -> Result<Self, Error> {
@@ -62,17 +76,38 @@ impl Plan {
                 )
             })?;
         let verdict = settings.repeats.ladder.verdict(Pattern::SameCall, count);
-        let mut plan = Self { cut: settings.cut_alone(chars), ..Self::default() };
+        let mut size = settings.weighed(settings.size_for(tool_name), sample);
+        size.chars = chars;
+        let mut plan = Self { stop_turn: verdict.stop, ..Self::default() };
         plan.remind(settings, verdict, tool_name, chars);
-        plan.report(verdict, tool_name, tool_call_id);
-        plan.stop_turn = verdict.stop;
-        Ok(plan)
+        plan.report(verdict, verdict.stop, (tool_name, tool_call_id));
+        Ok(plan.with_cut(settings, settings.cut_if_over(size), (tool_name, tool_call_id)))
     }
 
     /// Whether the result passes as it is, with nothing to report.
     #[must_use]
     pub fn is_empty(&self) -> bool {
-        self.cut.is_none() && self.reminder.is_none() && self.events.is_empty() && !self.stop_turn
+        let edits = self.cut.is_some() || self.clean || self.reminder.is_some();
+        !edits && self.events.is_empty() && !self.stop_turn
+    }
+
+    /// Completes the plan. Under `observe` only its events are left.
+    pub(super) fn with_cut(
+        self,
+        settings: &Settings,
+        cut: Option<Cut>,
+        (tool_name, tool_call_id): (&str, &str),
+    ) -> Self {
+        if !settings.observe {
+            let clean = settings.clean_output && cut.is_none() && self.refusal.is_none();
+            return Self { cut, clean, ..self };
+        }
+        let mut events = self.events;
+        if let Some(Cut { chars, .. }) = cut {
+            let reason = format!("without observe, its {chars} characters would have been saved");
+            events.push(Event::new(EventKind::PassedThrough { reason }, tool_name, tool_call_id));
+        }
+        Self { events, ..Self::default() }
     }
 
     pub(crate) fn remind(
@@ -97,11 +132,11 @@ impl Plan {
         }
     }
 
-    pub(super) fn report(&mut self, verdict: Verdict, tool_name: &str, tool_call_id: &str) {
+    pub(super) fn report(&mut self, verdict: Verdict, is_new_stop: bool, (name, id): (&str, &str)) {
         let Verdict { pattern, count, level, stop } = verdict;
-        if count > 1 {
-            let kind = EventKind::Repeat { pattern, count, level, stop_turn: stop };
-            self.events.push(Event::new(kind, tool_name, tool_call_id));
-        }
+        let repeat = EventKind::Repeat { pattern, count, level, stop_turn: stop };
+        let stop = is_new_stop.then_some(EventKind::Stop { pattern, count });
+        let kinds = (count > 1).then_some(repeat).into_iter().chain(stop);
+        self.events.extend(kinds.map(|kind| Event::new(kind, name, id)));
     }
 }

@@ -1,12 +1,15 @@
 //! One turn's decisions, without its I/O.
 
+use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::SystemTime;
 
-use super::budget::Size;
+use super::budget::{Size, Spent};
 use super::event::{Event, EventKind};
 use super::plan::Plan;
 use super::reminder::{REFUSED_AFTER_STOP_TEXT, REFUSED_CUT_OFF_TEXT, REFUSED_REPEAT_TEXT};
 use crate::error::{Error, ErrorCode};
+use crate::offload::Cut;
 use crate::repeats::{Action, Answer, CallHead, Fate, KeyWriter, Repeats, Unkeyable};
 use crate::settings::Settings;
 use crate::text::label;
@@ -34,19 +37,33 @@ pub struct Returned {
 #[derive(Debug)]
 pub struct Turn {
     settings: Arc<Settings>,
+    observes: bool,
     repeats: Repeats,
     sizes: Vec<Size>,
     is_open: bool,
     claimed: usize,
-    spent_chars: usize,
+    spent: Spent,
+    /// When the step's first cut was planned. The quota spares files saved since.
+    saving_since: Option<SystemTime>,
+    /// The step began unstopped, and none of its plans has had the `stop` event.
+    may_report_stop: bool,
 }
 
 impl Turn {
     /// A turn in which nothing has happened.
     #[must_use]
     pub fn new(settings: Arc<Settings>) -> Self {
-        let repeats = Repeats::default();
-        Self { settings, repeats, sizes: Vec::new(), is_open: false, claimed: 0, spent_chars: 0 }
+        Self {
+            observes: settings.observe,
+            settings,
+            repeats: Repeats::default(),
+            sizes: Vec::new(),
+            is_open: false,
+            claimed: 0,
+            spent: Spent::default(),
+            saving_since: None,
+            may_report_stop: true,
+        }
     }
 
     /// The turn of which [`Turn::snapshot`] gave `snapshot`.
@@ -76,10 +93,10 @@ impl Turn {
         &self.settings
     }
 
-    /// Whether the turn has been stopped.
+    /// Whether the turn has been stopped. Under `observe` it never is.
     #[must_use]
     pub const fn stopped(&self) -> bool {
-        self.repeats.stopped()
+        self.repeats.stopped() && !self.observes
     }
 
     /// Says that the model can no longer see the results so far, as after a compaction. Fetching
@@ -108,7 +125,8 @@ impl Turn {
     pub fn begin_step(&mut self) {
         self.repeats.begin_step();
         self.sizes.clear();
-        (self.is_open, self.claimed, self.spent_chars) = (true, 0, 0);
+        (self.is_open, self.claimed, self.spent) = (true, 0, Spent::default());
+        (self.saving_since, self.may_report_stop) = (None, !self.repeats.stopped());
     }
 
     /// Closes the step. Calls that were not judged are dropped.
@@ -128,7 +146,9 @@ impl Turn {
         write_args: impl FnOnce(&mut KeyWriter) -> Result<(), Unkeyable>,
     ) -> Result<Action, Error> {
         self.require_step()?;
-        Ok(self.add(head, write_args, None))
+        // An observed turn goes on after its stop, which news then lifts.
+        let fate = (self.observes && self.repeats.stopped()).then_some(Fate::Ran);
+        Ok(self.add(head, write_args, fate))
     }
 
     /// Adds a call inside which the reply hit its cap. It is refused, and steps of such calls count
@@ -165,9 +185,14 @@ impl Turn {
         write_args: impl FnOnce(&mut KeyWriter) -> Result<(), Unkeyable>,
         fate: Option<Fate>,
     ) -> Action {
-        let from_read_tool = head.name == self.settings.offload.read_tool.name;
-        self.sizes.push(Size { from_read_tool, ..Size::default() });
-        self.repeats.check(&self.settings.repeats, head, write_args, fate)
+        self.sizes.push(self.settings.size_for(&head.name));
+        let action = self.repeats.check(&self.settings.repeats, head, write_args, fate);
+        self.for_caller(action)
+    }
+
+    /// An observed turn is counted as any other, but all its calls run.
+    const fn for_caller(&self, action: Action) -> Action {
+        if self.observes { Action::Run } else { action }
     }
 
     /// Whether the call that was checked last need not be judged, if it returns no more than
@@ -205,38 +230,49 @@ impl Turn {
                 "results are finalized in call order: got \"{id}\", but {next}"
             )));
         };
-        if call.action == Action::Run && !has_result {
+        let action = self.for_caller(call.action);
+        if action == Action::Run && !has_result {
             return Err(Error::invalid_argument("result", "given for a call that ran", "missing"));
         }
         self.claimed = index.saturating_add(1);
-        Ok((index, call.action))
+        Ok((index, action))
+    }
+
+    /// Suits the limits of call `index` to its text, before it is judged. The `sample` is that text,
+    /// or its first [`SLICE_CHARS`](crate::parts::SLICE_CHARS) characters.
+    #[doc(hidden)]
+    pub fn weigh(&mut self, index: usize, sample: &str) {
+        if let Some(size) = self.sizes.get_mut(index) {
+            *size = self.settings.weighed(*size, sample);
+        }
     }
 
     /// Counts call `index`. `returned` is `None` for a call that did not run.
     pub fn judge(&mut self, index: usize, returned: Option<&Returned>) {
         let answer = returned.and_then(|returned| returned.answer.as_ref());
         // Oversized text is judged as its digest is, so that a replayed step gets the same verdict.
-        let is_oversized = returned.is_some_and(|it| it.chars > self.settings.max_chars());
+        let is_oversized = returned.is_some_and(|it| it.chars > self.size_of(index).limit);
         let digested = answer.filter(|_| is_oversized).map(Answer::digested);
         let answer = digested.as_ref().or(answer);
         let is_error = returned.and_then(|returned| returned.is_error);
         self.repeats.judge(&self.settings.repeats, index, answer, is_error);
-        if returned.is_some_and(|returned| returned.stop_turn) {
+        if returned.is_some_and(|returned| returned.stop_turn) && !self.observes {
             self.repeats.stop();
         }
         let source = self.source_of(index);
         if let Some(size) = self.sizes.get_mut(source) {
             size.copies = size.copies.saturating_add(1);
             if let Some(returned) = returned {
-                (size.chars, size.is_digested) = (returned.chars, returned.is_digested);
+                size.chars = returned.chars;
+                size.may_be_preview |= returned.is_digested;
             }
         }
     }
 
     /// The plan for one judged call, when the rest of its step is not known yet.
     pub fn plan_call(&mut self, index: usize) -> Plan {
-        let cut = self.settings.cut_next(self.size_of(index), &mut self.spent_chars);
-        Plan { cut: cut.filter(|_| self.source_of(index) == index), ..self.plan(index, true) }
+        let cut = self.settings.cut_next(self.size_of(index), &mut self.spent);
+        self.plan(index, cut.filter(|_| self.source_of(index) == index), true)
     }
 
     /// The plans for a step whose calls are all judged. It gets one reminder, the gravest.
@@ -244,18 +280,13 @@ impl Turn {
     pub fn plan_step(&mut self) -> Vec<Plan> {
         self.repeats.reconsider_step();
         let calls = self.repeats.calls().iter().enumerate();
-        let gravest = calls.clone().rev().max_by_key(|(_, call)| call.verdict.severity());
-        let plan = |(index, _)| self.plan(index, gravest.is_some_and(|(it, _)| it == index));
-        let mut plans: Vec<_> = calls.map(plan).collect();
-        for (index, cut) in self.settings.cut_step(&self.sizes) {
-            if let Some(plan) = plans.get_mut(index) {
-                plan.cut = Some(cut);
-            }
-        }
-        plans
+        let gravest = calls.rev().max_by_key(|(_, call)| call.verdict.severity()).map(|it| it.0);
+        let mut cuts: HashMap<_, _> = self.settings.cut_step(&self.sizes).into_iter().collect();
+        let indices = 0..self.sizes.len();
+        indices.map(|index| self.plan(index, cuts.remove(&index), gravest == Some(index))).collect()
     }
 
-    fn plan(&self, index: usize, may_remind: bool) -> Plan {
+    fn plan(&mut self, index: usize, cut: Option<Cut>, may_remind: bool) -> Plan {
         let calls = self.repeats.calls();
         let Some(call) = calls.get(index) else { return Plan::default() };
         let CallHead { id, name, .. } = &call.head;
@@ -278,12 +309,15 @@ impl Turn {
         };
         plan.events.extend(event.map(|kind| Event::new(kind, name, id)));
         if self.source_of(index) == index {
-            plan.report(call.verdict, name, id);
+            let is_new_stop = call.verdict.stop && std::mem::take(&mut self.may_report_stop);
+            plan.report(call.verdict, is_new_stop, (name, id));
         }
         if may_remind {
             plan.remind(&self.settings, call.verdict, name, self.size_of(index).chars);
         }
-        plan
+        let mut step_began = || Some(*self.saving_since.get_or_insert_with(SystemTime::now));
+        let cut = cut.map(|cut| Cut { step_began: step_began(), ..cut });
+        plan.with_cut(&self.settings, cut, (name, id))
     }
 
     /// The call whose result call `index` gets.

@@ -42,7 +42,8 @@ pub fn finalize_tool_result(
     let settings = Settings::new(options, Naming::Snake)?;
     let returned = result.returned();
     let (names, count) = ((&*call.name, &*call.id), &repeat_count.into());
-    let plan = Plan::for_count(&settings, names, returned.chars, count, Naming::Snake)?;
+    let plan =
+        Plan::for_text(&settings, names, (returned.chars, &result.text()), count, Naming::Snake)?;
     let mut hooks = Hooks::default();
     let done = hooks.shorten(&settings, call, result, &returned, &plan);
     Ok(hooks.conclude(done, plan))
@@ -114,7 +115,7 @@ impl TurnGuard {
         self
     }
 
-    /// Reports each repeat, reuse, refusal and save to `listener`.
+    /// Reports each [`Event`] to `listener`.
     #[must_use]
     pub fn on_event(mut self, listener: impl FnMut(&Event) + Send + 'static) -> Self {
         self.hooks.listener = Some(Box::new(listener));
@@ -135,6 +136,12 @@ impl TurnGuard {
         self.turn.stopped()
     }
 
+    /// Says that the model can no longer see the results so far, as after a compaction, so that
+    /// fetching them again is no loop.
+    pub fn forget(&mut self) {
+        self.turn.forget();
+    }
+
     /// Runs those of a step's `calls` that need running, in order, and finalizes them all.
     pub fn run_step(
         &mut self,
@@ -150,10 +157,11 @@ impl TurnGuard {
             outcomes.push((action, self.judge(index, result)));
         }
         let planned = outcomes.into_iter().zip(self.turn.plan_step());
-        let results =
+        let results: Vec<_> =
             planned.map(|((action, ran), plan)| self.carry_out(action, ran, plan)).collect();
         self.end_step();
-        StepResult { results, stop_turn: self.stopped() }
+        let stop_turn = self.stopped() || results.iter().any(|done| done.stop_turn);
+        StepResult { results, stop_turn }
     }
 
     /// Opens a step, and abandons any that is open.
@@ -168,13 +176,14 @@ impl TurnGuard {
     /// # Errors
     /// If no step is open.
     pub fn check_tool_call(&mut self, call: &ToolCall) -> Result<Action, Error> {
-        let ToolCall { id, name, args, polling, dedupe } = call;
+        let ToolCall { id, name, args, polling, dedupe, cut_off } = call;
         let head =
             CallHead { id: id.clone(), name: name.clone(), polling: *polling, dedupe: *dedupe };
-        let action = self.turn.check(head, |writer| match args {
-            Value::String(raw) => writer.raw_arguments(&utf16(raw)),
-            parsed => writer.value(parsed),
-        })?;
+        let action = match args {
+            _ if *cut_off => self.turn.check_cut_off(head),
+            Value::String(raw) => self.turn.check(head, |writer| writer.raw_arguments(&utf16(raw))),
+            parsed => self.turn.check(head, |writer| writer.value(parsed)),
+        }?;
         self.calls.push(call.clone());
         Ok(action)
     }
@@ -207,6 +216,9 @@ impl TurnGuard {
         result: Option<ToolResult>,
     ) -> Option<(ToolResult, Returned)> {
         let returned = result.as_ref().map(ToolResult::returned);
+        if let Some(result) = &result {
+            self.turn.weigh(index, &result.text());
+        }
         self.turn.judge(index, returned.as_ref());
         result.zip(returned)
     }
@@ -252,6 +264,9 @@ impl Hooks {
         returned: &Returned,
         plan: &Plan,
     ) -> Finalized {
+        if plan.clean {
+            result.clean();
+        }
         let Some(cut) = plan.cut else { return Finalized { result, ..Finalized::default() } };
         let args = call.args.as_str().map_or_else(|| call.args.to_string(), str::to_owned);
         let origin = Origin { tool_name: call.name.clone(), tool_call_id: call.id.clone(), args };

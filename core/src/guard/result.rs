@@ -12,6 +12,7 @@ use crate::text::Text;
 
 /// A model's call to a tool.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ToolCall {
     /// The provider's id for it. It may repeat, or be empty.
@@ -25,6 +26,9 @@ pub struct ToolCall {
     pub polling: Option<bool>,
     /// Overrides the tool's [`ToolPolicy::dedupe`](crate::ToolPolicy).
     pub dedupe: Option<bool>,
+    /// The reply hit its cap inside this call, so it is refused.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cut_off: bool,
 }
 
 impl ToolCall {
@@ -136,6 +140,13 @@ impl ToolResult {
         edit_text(parts, first, |text| *text = preview);
         let kept = |&(index, _): &(usize, Value)| index == first.index || !layout.is_text(index);
         *parts = parts.drain(..).enumerate().filter(kept).map(|(_, part)| part).collect();
+    }
+
+    /// Carries out [`Plan::clean`](crate::parts::Plan::clean).
+    pub(crate) fn clean(&mut self) {
+        if let Some(text) = self.output.as_str().and_then(crate::finalize::clean) {
+            self.output = text.into();
+        }
     }
 
     pub(crate) fn surround(&mut self, before: &str, after: &str) {

@@ -45,6 +45,8 @@ impl OffloadRules {
 pub struct Cut {
     /// The length of the text.
     pub(crate) chars: usize,
+    /// The limit for this result alone: its tool's, or the window's share for text this dense.
+    pub(crate) limit: usize,
     /// The most that its replacement may take.
     pub(crate) room: Option<usize>,
     /// That budget, if the text would pass on its own.

@@ -26,7 +26,7 @@ fn list(json: &Value) -> &[Value] {
 /// Plays one step, whose calls carry the results that their tools return.
 fn play_step(guard: &mut TurnGuard, written: &[Value]) -> Value {
     let numbered = |(number, call): (usize, &Value)| {
-        let mut call = only(call, &["id", "name", "args", "polling", "dedupe", "result"]).clone();
+        let mut call = only(call, &["id", "name", "args", "polling", "dedupe", "cutOff", "result"]).clone();
         call.as_object_mut().unwrap().entry("id").or_insert(number.to_string().into());
         ToolCall::deserialize(call).unwrap()
     };
@@ -87,6 +87,7 @@ pub fn guard(input: &Value) -> Result<Value, Error> {
                 let (id, given) = (action[1].as_str().unwrap(), action.get(2).map(result));
                 returns.push(json!(guard.finalize_tool_result(id, given)?));
             }
+            "forget" => guard.forget(),
             "endStep" => guard.end_step(),
             "snapshot" => returns.push(guard.snapshot()?.into()),
             unknown => panic!("unknown method {unknown}"),

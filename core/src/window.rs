@@ -52,7 +52,7 @@ pub(crate) fn likely_tokens(text: &str) -> u64 {
 pub(crate) fn likely_of(estimate: u64, bytes: usize) -> u64 {
     let by_length = bytes.div_ceil(4) as u64;
     // Media has many bytes for each token.
-    (estimate.saturating_mul(3) / 4).max(by_length.min(estimate))
+    (estimate.saturating_mul(7) / 10).max(by_length.min(estimate))
 }
 
 /// How many characters of text like `sample` make `tokens`.

@@ -90,6 +90,7 @@ impl Conversation {
     /// The history is now its first `unchanged` messages as before, and then `messages`.
     pub fn catch_up(&mut self, unchanged: usize, messages: Vec<Message>, facts: Facts) {
         let unchanged = unchanged.min(self.history.message_count());
+        let is_rewritten = unchanged < self.history.message_count();
         let known_steps = self.history.latest();
         let mut rewrite = Rewrite::begin(&mut self.history, unchanged);
         let reopened = self.history.latest();
@@ -107,7 +108,10 @@ impl Conversation {
         }
         self.turn_start = self.turn_start.min(reopened);
         self.edited.split_off(&unchanged);
-        let first = self.history.entries(reopened).first().map_or(0, |entry| entry.message);
+        // A step's edits depend on all of it.
+        let step = self.history.entries(reopened);
+        let has_changed = is_rewritten || step.last().is_some_and(|it| it.message >= unchanged);
+        let first = step.first().filter(|_| has_changed).map_or(unchanged, |entry| entry.message);
         self.first_stale_edit = self.first_stale_edit.min(first).min(unchanged);
         if self.size.reopen(reopened, latest, lost.is_some()) {
             self.first_stale_edit = 0;

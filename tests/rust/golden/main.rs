@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
 
 mod cap;
+mod conversation;
 mod tool_results;
 
 use std::fs;
@@ -17,6 +18,7 @@ fn run(op: &str, input: &Value, dir: &Path) -> Result<Value, Error> {
         "capGuard" => cap::guard(input),
         "classifyProviderError" => cap::classify(input),
         "computeCompletionCap" => cap::compute(input),
+        "conversation" => conversation::play(input),
         "estimateTokens" => Ok(turnguard::estimate_tokens(input).into()),
         "finalizeToolResult" => tool_results::finalize(input, dir),
         "guard" => tool_results::guard(input),

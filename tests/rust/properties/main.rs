@@ -6,6 +6,7 @@
     reason = "a test fails by panicking"
 )]
 
+mod conversation;
 mod keying;
 mod preview;
 mod reader;

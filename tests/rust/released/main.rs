@@ -1,6 +1,8 @@
-//! What users stored with a release opens whole. The data is in tests/released.
+//! A program written against a release compiles, and what it stored (tests/released) opens whole.
 
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
+
+mod api;
 
 use std::fs;
 use std::path::Path;

@@ -5,9 +5,9 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { finalizeToolResult, readSavedOutput, TurnGuard } from 'turnguard';
-import { tempDir } from './support.mjs';
+import { tempDir } from '../support.mjs';
 
-const released = new URL('../released/', import.meta.url);
+const released = new URL('../../released/', import.meta.url);
 const turns = JSON.parse(fs.readFileSync(new URL('snapshots.json', released), 'utf8'));
 
 const reverseKeys = (_key, value) =>

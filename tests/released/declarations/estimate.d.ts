@@ -1,0 +1,1 @@
+export declare function estimateTokens(request: string | object): number;

@@ -14,3 +14,9 @@ mod slots;
 mod tape;
 pub mod turn;
 mod utf8;
+
+/// By this, the JavaScript knows the addon that was built with it.
+#[napi_derive::napi]
+pub fn version_constants() -> String {
+    serde_json::json!({ "version": env!("CARGO_PKG_VERSION") }).to_string()
+}

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join, resolve, toNamespacedPath } from 'node:path';
 import { wrongType } from '../errors.js';
+import { constants } from './generated/constants.js';
 import { addonName, platformName } from './platform.js';
 
 type Addon = typeof import('./generated/addon.js');
@@ -21,7 +22,9 @@ export function setAddonPath(path: string): void {
 function addonPath(): string | undefined {
   if (givenPath) return givenPath.endsWith('.node') ? givenPath : join(givenPath, addonName());
   // An ESM bundle has no `__dirname`.
-  return typeof __dirname === 'string' ? join(__dirname, '..', 'native', addonName()) : undefined;
+  if (typeof __dirname !== 'string') return undefined;
+  // Spelled out, so that a tool which traces the files of a deployment finds the addons.
+  return resolve(`${__dirname}/../native/turnguard.${platformName()}.node`);
 }
 
 function load(): Addon {
@@ -43,6 +46,12 @@ function load(): Addon {
       `turnguard could not load its native addon ${path} (${cause}). ` +
         `Reinstall turnguard. If the addon does not suit this system, ${BUILD_IT}`,
       { cause },
+    );
+  }
+  // One that was copied beside a bundle is easily left behind by an upgrade.
+  if (addon.exports.versionConstants?.() !== JSON.stringify({ version: constants.version })) {
+    throw new Error(
+      `${path} is not the native addon of turnguard ${constants.version}. Copy it again from the package.`,
     );
   }
   return addon.exports;

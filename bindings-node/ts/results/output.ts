@@ -1,5 +1,6 @@
 // Reads and rewrites the text of an output: a string, content parts, or data.
 
+import { inspect } from 'node:util';
 import { hashMedia } from '../guard/tape.js';
 import { type Layout, native, type TextPart } from '../native/index.js';
 
@@ -30,7 +31,6 @@ export function jsonText(value: unknown): string {
     return JSON.stringify(value) ?? '';
   } catch {
     // It is cyclic, or holds a BigInt or a getter that throws. `inspect` runs none of its code.
-    const { inspect } = require('node:util') as typeof import('node:util');
     return inspect(value, { depth: 8, maxArrayLength: null, maxStringLength: null, customInspect: false });
   }
 }

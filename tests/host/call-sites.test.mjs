@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { chatAnswer } from '../servers/scripted-server.mjs';
-import { runCli } from './cli.mjs';
+import { beforeRelease, RELEASE_OF, runCli } from './cli.mjs';
 
 const WINDOW = 262_144;
 const READ = { name: 'Read', arguments: '{"path":"notes.txt"}' };
@@ -32,8 +32,8 @@ function assertFills({ spare }, most) {
   assert.ok(spare >= 0 && spare < most, `the request left ${spare} tokens of the window`);
 }
 
-for (const engine of ['v1', 'v2']) {
-  describe(engine, () => {
+for (const engine of Object.keys(RELEASE_OF)) {
+  describe(engine, beforeRelease, () => {
     const kimi = { type: 'kimi' };
 
     test('the static figure makes the first request fit', async (t) => {
@@ -61,6 +61,15 @@ for (const engine of ['v1', 'v2']) {
         rest.map(({ cap }) => cap),
         [undefined],
       );
+    });
+
+    test('a history past the configured window leaves the summary its cap', async (t) => {
+      const edits = ['cap', 'tail', 'compaction'];
+      const usage = { prompt_tokens: 99_000, completion_tokens: 30 };
+      const reply = (body, index) =>
+        chatAnswer(body, index === 0 ? READ : 'done', index === 0 ? usage : undefined);
+      const [, summary, ...rest] = await runCli(t, { engine, edits, reply, window: 100_000, ...kimi });
+      assert.deepEqual([summary.max_completion_tokens, rest.length], [100_000, 1]);
     });
   });
 }

@@ -10,15 +10,29 @@ import { serve } from '../servers/scripted-server.mjs';
 import { EDITS } from './edits.mjs';
 import { fetchHost, readBundle } from './host.mjs';
 
+/** The engines that a test can name, each as a release of the host ships it. */
+export const RELEASE_OF = { v1: '0.38.0', v2: '0.38.0', current: '2.1.0' };
+
+/** The options of a test that only `npm run test:release` runs, since each launch takes seconds. */
+export const beforeRelease = { skip: !process.env.TURNGUARD_RELEASE_TESTS && 'run by npm run test:release' };
+
+/** 2.1.0 imports these for its server and its updater, which do not run here. Node 20 has no zstd. */
+const withoutUnusedImports = (bundle) =>
+  bundle
+    .replace('zlib, { createZstdDecompress,', 'zlib, {')
+    .replace(/^import (?:\* as )?(.*) from "(?:ws|qrcode)";$/gm, 'const $1 = {};');
+
 function install(dir, engine, edits) {
+  const release = RELEASE_OF[engine];
   fs.mkdirSync(path.join(dir, 'dist'));
   fs.mkdirSync(path.join(dir, 'node_modules'));
   fs.symlinkSync(root, path.join(dir, 'node_modules/turnguard'), 'junction');
-  fs.copyFileSync(path.join(fetchHost(), 'package.json'), path.join(dir, 'package.json'));
+  fs.copyFileSync(path.join(fetchHost(release), 'package.json'), path.join(dir, 'package.json'));
   const main = path.join(dir, 'dist/main.mjs');
+  const published = withoutUnusedImports(readBundle(release));
   fs.writeFileSync(
     main,
-    edits.reduce((bundle, name) => EDITS[engine][name](bundle), readBundle()),
+    edits.reduce((bundle, name) => EDITS[engine][name](bundle), published),
   );
   return main;
 }
@@ -45,6 +59,7 @@ export async function runCli(t, { engine, edits, reply, ...model }) {
   const [home, cwd] = [tempDir(t), tempDir(t)];
   fs.writeFileSync(path.join(home, 'config.toml'), config(url, model));
   fs.writeFileSync(path.join(cwd, 'notes.txt'), 'a line of the notes\n'.repeat(900));
+  fs.writeFileSync(path.join(cwd, 'big.log'), `${'a line of the log'.padEnd(99, '.')}\n`.repeat(900));
   const env = {
     PATH: process.env.PATH,
     HOME: home,

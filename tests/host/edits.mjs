@@ -27,13 +27,63 @@ const all =
   (bundle) =>
     edits.reduce((text, apply) => apply(text), bundle);
 
-const importEstimate = (bundle) =>
-  bundle.replace('\n', "\nimport { estimateTokens as estimateHigh } from 'turnguard';\n");
+const addImport = (names, from) => (bundle) =>
+  bundle.replace('\n', `\nimport { ${names} } from '${from}';\n`);
+const importEstimate = addImport('estimateTokens as estimateHigh', 'turnguard');
 const schemas = (tools) =>
   `${tools}.map(({ name, description, parameters }) => ({ name, description, parameters }))`;
 
 const V1_COMPACTION = 'agent-core/src/agent/compaction/full.ts';
 const REQUESTER = 'agent-core-v2/src/agent/llmRequester/llmRequesterService.ts';
+
+const v2Edits = (budgetFile, services) => ({
+  cap: all(
+    importEstimate,
+    replaceFile(
+      `agent-core-v2/src/${budgetFile}`,
+      'completionBudgetParams, resolveCompletionBudget',
+      'turnguard/agent-core-v2',
+    ),
+    edit(
+      REQUESTER,
+      'completionBudgetParams({',
+      '$& model: this.modelCatalog.getRequester(resolved.modelAlias).model,',
+    ),
+  ),
+  tail: edit(REQUESTER, ').measured : void 0', ').size : void 0'),
+  staticPrompt: edit(
+    REQUESTER,
+    'capability: resolved.modelCapabilities,',
+    `$& staticPromptTokens:
+        overrides.messages === undefined && this.tokenCounting.get(this.scopeContext.agentContext).measured === 0
+          ? estimateHigh([this.profile.getSystemPrompt(), this.defaultTools()]) : undefined,`,
+  ),
+  compaction: all(
+    edit(REQUESTER, ').size : void 0', ').size : overrides.usedContextTokens'),
+    edit(
+      'agent-core-v2/src/agent/fullCompaction/fullCompactionService.ts',
+      'maxOutputSize: compactionMaxOutputSize,',
+      `$& usedContextTokens: this.tokenCountWithPending() - tokensBefore
+          + this.requestTokens(messagesToCompact) + estimateHigh(instruction),`,
+    ),
+  ),
+  dedupe: all(
+    addImport('installToolDedupe', 'turnguard/agent-core-v2'),
+    edit(
+      'agent-core-v2/src/agent/toolDedupe/toolDedupeService.ts',
+      'super();',
+      `$& installToolDedupe({ ${services} }); return;`,
+    ),
+  ),
+  save: all(
+    addImport('truncateForModel', 'turnguard/agent-core-v2'),
+    edit(
+      'agent-core-v2/src/agent/toolResultTruncation/toolResultTruncationService.ts',
+      'async truncateForModel(input) {',
+      '$& return truncateForModel({ ...input, outputDir: join$$4(this.bootstrap.homeDir, this.storageScope) });',
+    ),
+  ),
+});
 
 export const EDITS = {
   v1: {
@@ -44,6 +94,16 @@ export const EDITS = {
         'applyCompletionBudget, resolveCompletionBudget as resolveCompletionBudget$1',
         'turnguard/completion-budget',
       ),
+    ),
+    dedupe: replaceFile(
+      'agent-core/src/agent/turn/tool-dedup.ts',
+      'ToolCallDeduplicator',
+      'turnguard/tool-dedup',
+    ),
+    save: replaceFile(
+      'agent-core/src/agent/turn/tool-result-budget.ts',
+      'budgetToolResultForModel',
+      'turnguard/tool-result-budget',
     ),
     tail: edit('agent-core/src/agent/index.ts', '() => this.context.tokenCount', '$&WithPending'),
     staticPrompt: edit(
@@ -66,36 +126,6 @@ export const EDITS = {
       ),
     ),
   },
-  v2: {
-    cap: all(
-      importEstimate,
-      replaceFile(
-        'agent-core-v2/src/kosong/model/completionBudget.ts',
-        'completionBudgetParams, resolveCompletionBudget',
-        'turnguard/agent-core-v2',
-      ),
-      edit(
-        REQUESTER,
-        'completionBudgetParams({',
-        '$& model: this.modelCatalog.getRequester(resolved.modelAlias).model,',
-      ),
-    ),
-    tail: edit(REQUESTER, ').measured : void 0', ').size : void 0'),
-    staticPrompt: edit(
-      REQUESTER,
-      'capability: resolved.modelCapabilities,',
-      `$& staticPromptTokens:
-        overrides.messages === undefined && this.tokenCounting.get(this.scopeContext.agentContext).measured === 0
-          ? estimateHigh([this.profile.getSystemPrompt(), this.defaultTools()]) : undefined,`,
-    ),
-    compaction: all(
-      edit(REQUESTER, ').size : void 0', ').size : overrides.usedContextTokens'),
-      edit(
-        'agent-core-v2/src/agent/fullCompaction/fullCompactionService.ts',
-        'maxOutputSize: compactionMaxOutputSize,',
-        `$& usedContextTokens: this.tokenCountWithPending() - tokensBefore
-          + this.requestTokens(messagesToCompact) + estimateHigh(instruction),`,
-      ),
-    ),
-  },
+  v2: v2Edits('kosong/model/completionBudget.ts', 'loop, toolExecutor, telemetry'),
+  current: v2Edits('llm-adapter/model/completion-budget.ts', 'loop, toolExecutor, telemetry, bootstrap'),
 };

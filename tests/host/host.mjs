@@ -1,5 +1,5 @@
-// The published kimi-code CLI, which holds both engines. It comes from the npm registry when a
-// test first needs it; none of it is part of this repository.
+// The published kimi-code CLI: 0.38.0 holds both engines, and 2.1.0 only v2. It comes from the
+// npm registry when a test first needs it; none of it is part of this repository.
 
 import assert from 'node:assert/strict';
 import { createHash, randomUUID } from 'node:crypto';
@@ -9,22 +9,28 @@ import path from 'node:path';
 import { compileFunction } from 'node:vm';
 import { root, run } from '../../scripts/tools.mjs';
 
-export const HOST_VERSION = '0.38.0';
-const TARBALL_SHA256 = 'd5c047dbfbbdfddf8d20030327e723ea9121af66260983a8556124580d64b549';
+const TARBALL_SHA256 = {
+  '0.38.0': 'd5c047dbfbbdfddf8d20030327e723ea9121af66260983a8556124580d64b549',
+  '2.1.0': '25a081b7783806226434aab6c40462192d3f9e362391cba7b068af02d8b5fd71',
+};
 
 /** The folder with the host's `package.json` and `dist/main.mjs`. */
-export function fetchHost() {
-  const dir = path.join(root, `node_modules/.cache/kimi-code-${HOST_VERSION}`);
+export function fetchHost(release) {
+  const dir = path.join(root, `node_modules/.cache/kimi-code-${release}`);
   if (fs.existsSync(dir)) return dir;
   fs.mkdirSync(path.dirname(dir), { recursive: true });
   const cwd = fs.mkdtempSync(`${dir}-`);
-  const spec = `@moonshot-ai/kimi-code@${HOST_VERSION}`;
+  const spec = `@moonshot-ai/kimi-code@${release}`;
   const tarball = run('npm', ['pack', spec, '--loglevel=error'], {
     cwd,
     stdio: ['ignore', 'pipe', 2],
   }).trim();
   const bytes = fs.readFileSync(path.join(cwd, tarball));
-  assert.equal(createHash('sha256').update(bytes).digest('hex'), TARBALL_SHA256, `the checksum of ${spec}`);
+  assert.equal(
+    createHash('sha256').update(bytes).digest('hex'),
+    TARBALL_SHA256[release],
+    `the checksum of ${spec}`,
+  );
   run('tar', ['xzf', tarball, 'package/package.json', 'package/dist/main.mjs'], { cwd });
   try {
     fs.renameSync(path.join(cwd, 'package'), dir);
@@ -36,8 +42,8 @@ export function fetchHost() {
   return dir;
 }
 
-export function readBundle() {
-  return fs.readFileSync(path.join(fetchHost(), 'dist/main.mjs'), 'utf8');
+export function readBundle(release) {
+  return fs.readFileSync(path.join(fetchHost(release), 'dist/main.mjs'), 'utf8');
 }
 
 /** Where the source file `file`, such as `agent-core/src/agent/index.ts`, starts and ends in `bundle`. */
@@ -48,8 +54,8 @@ export function findModule(bundle, file) {
 }
 
 /** Runs some modules without the rest of the CLI. `imports` stands in for what they take from it. */
-function evaluate(files, imports, exports) {
-  const bundle = readBundle();
+function evaluate(release, files, imports, exports) {
+  const bundle = readBundle(release);
   const source = files.map((file) => bundle.slice(...findModule(bundle, file))).join('\n');
   // The bundler turned each import into a call that initialises the module.
   const body = source.replaceAll(/^\tinit_[\w$]+\(\);$/gm, '');
@@ -61,6 +67,7 @@ function evaluate(files, imports, exports) {
 /** v1's own code for the three files that turnguard replaces, under the names that they export. */
 export function loadHost() {
   return evaluate(
+    '0.38.0',
     [
       'agent-core/src/agent/turn/canonical-args.ts',
       'agent-core/src/loop/tool-args-parse.ts',
@@ -84,36 +91,79 @@ export function loadHost() {
   );
 }
 
-/** v2's own dedupe service, in the shape of turnguard's `installToolDedupe`. */
-export function loadHostV2() {
-  const ignore = () => {};
-  const DedupeService = evaluate(
+const ignore = () => {};
+
+/** What a service takes from the host's dependency injection. */
+const injection = (...services) => ({
+  Service: class {
+    _register() {}
+  },
+  __decorate: (_decorators, target) => target,
+  __decorateParam: ignore,
+  registerScopedService: ignore,
+  ...Object.fromEntries(services.map((name) => [name, null])),
+});
+
+/** A release's own v2 dedupe service, in the shape of turnguard's `installToolDedupe`. */
+export function loadHostV2(release) {
+  const [DedupeService, __testing] = evaluate(
+    release,
     [
       'agent-core-v2/src/_base/utils/canonical-args.ts',
+      'agent-core-v2/src/_base/utils/env.ts',
       'agent-core-v2/src/tool/tool-args-parse.ts',
+      'agent-core-v2/src/agent/toolDedupe/toolDedupe.ts',
       'agent-core-v2/src/agent/toolDedupe/toolDedupeService.ts',
     ],
     {
       createHash,
+      createDecorator: ignore,
       wrapSystemReminder: (text) => `<system-reminder>\n${text}\n</system-reminder>`,
-      Service: class {},
       defineState: (_name, initial) => ({ initial }),
-      __decorate: (_decorators, target) => target,
-      __decorateParam: ignore,
-      registerScopedService: ignore,
-      IAgentLoopService: null,
-      IAgentStateService: null,
-      IAgentToolDedupeService: null,
-      IAgentToolExecutorService: null,
-      ITelemetryService: null,
+      ...injection(
+        'IAgentLoopService',
+        'IAgentStateService',
+        'IAgentToolExecutorService',
+        'ITelemetryService',
+        'IBootstrapService',
+        'IEventBus',
+        'TurnEnded',
+      ),
     },
-    'AgentToolDedupeService',
+    '[AgentToolDedupeService, { REMINDER_TEXT_1, REMINDER_TEXT_3, makeReminderText2 }]',
   );
   return {
-    installToolDedupe({ loop, toolExecutor, telemetry }) {
+    __testing,
+    installToolDedupe({ loop, toolExecutor, telemetry, bootstrap }) {
       const states = new Map();
       states.contributeState = (key) => states.set(key, key.initial());
-      new DedupeService(telemetry, loop, toolExecutor, states);
+      new DedupeService(telemetry, loop, toolExecutor, states, bootstrap, { subscribe: ignore });
     },
+  };
+}
+
+/** 2.1.0's own truncation service, in the shape of turnguard's `truncateForModel`. */
+export function loadHostTruncation() {
+  const TruncationService = evaluate(
+    '2.1.0',
+    ['agent-core-v2/src/agent/toolResultTruncation/toolResultTruncationService.ts'],
+    {
+      join$4: path.join,
+      randomUUID,
+      DEFAULT_TOOL_RESULT_MAX_CHARS: 50_000,
+      ...injection(
+        'IBootstrapService',
+        'IAgentScopeContext',
+        'IFileSystemStorageService',
+        'IAgentToolResultTruncationService',
+      ),
+    },
+    'ToolResultTruncationService',
+  );
+  return ({ outputDir, ...input }) => {
+    const storage = { write: (_scope, name, bytes) => writeFile(path.join(outputDir, name), bytes) };
+    return new TruncationService({ homeDir: outputDir }, { scope: () => '' }, storage).truncateForModel(
+      input,
+    );
   };
 }

@@ -52,7 +52,7 @@ function argsSpeller(random, family, shape) {
 const TEXT = { type: 'text', text: 'part' };
 const IMAGE = { type: 'image_url', imageUrl: { url: 'data:,' } };
 
-function randomResult(random) {
+function randomResult(random, extras) {
   return {
     output: random.pick([
       'same',
@@ -65,11 +65,15 @@ function randomResult(random) {
       [IMAGE, TEXT],
     ]),
     ...random.pick([{}, {}, { isError: true }, { isError: false }, { stopTurn: true }, { note: 'n' }]),
+    ...random.pick(extras),
   };
 }
 
-/** Steps of actions. An action with a `result` finalizes its call, and one without checks it. */
-export function randomTurn(random) {
+/**
+ * Steps of actions. An action with a `result` finalizes its call, and one without checks it.
+ * Each result also gets one of `extras`.
+ */
+export function randomTurn(random, extras = [{}]) {
   const family = random.pick(FAMILIES);
   const shape = random.below(3);
   const newKind = () => ({
@@ -94,7 +98,7 @@ export function randomTurn(random) {
     const calls = Array.from({ length: random.pick([0, 1, 1, 1, 1, 2, 3, 5]) }, newCall);
     const most = () => calls.filter(() => !random.chance(untidy));
     const checks = most().map((call) => ({ call }));
-    const results = random.shuffled(most()).map((call) => ({ call, result: randomResult(random) }));
+    const results = random.shuffled(most()).map((call) => ({ call, result: randomResult(random, extras) }));
     const actions = [...checks, ...results];
     return {
       trace: random.pick([undefined, { traceId: `trace_${step}` }]),

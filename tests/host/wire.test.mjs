@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { runCli } from './cli.mjs';
+import { beforeRelease, RELEASE_OF, runCli } from './cli.mjs';
 
 const CAP_IN = {
   anthropic: (body) => body.max_tokens,
@@ -21,8 +21,8 @@ const CASES = [
   ['an explicit cap', { type: 'google-genai', maxOutputSize: 4096 }, 4096],
 ];
 
-for (const engine of ['v1', 'v2']) {
-  describe(engine, () => {
+for (const engine of Object.keys(RELEASE_OF)) {
+  describe(engine, beforeRelease, () => {
     for (const [title, model, wanted] of CASES) {
       const api = model.protocol ?? model.type;
       test(`${api}: ${title}`, async (t) => {

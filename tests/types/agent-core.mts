@@ -23,6 +23,8 @@ interface Outcome {
   readonly stopTurn?: boolean | undefined;
   readonly truncated?: boolean | undefined;
   readonly note?: string;
+  readonly spill?: { readonly outputPath?: string; readonly totalChars?: number; readonly suffix?: string };
+  readonly spillExempt?: true;
 }
 interface Success extends Outcome {
   readonly isError?: false | undefined;
@@ -133,3 +135,28 @@ export function params(model: {
   const budget = v2.resolveCompletionBudget({ maxOutputSize: maybe, maxCompletionTokensCap: maybe });
   return { ...v2.completionBudgetParams({ model, budget, capability, usedContextTokens: maybe }) };
 }
+
+export function currentServices(
+  loop: Loop & {
+    notify(note?: {
+      readonly message?: { readonly role: 'user' };
+      readonly bypassMaxSteps?: boolean;
+      readonly onConsume?: () => void;
+      readonly onDrop?: () => void;
+    }): { drop(): void };
+  },
+  toolExecutor: Executor,
+  telemetry: { track2(event: string, properties?: Properties): void },
+  bootstrap: { readonly homeDir: string; getEnv(name: string): string | undefined },
+): void {
+  v2.installToolDedupe({ telemetry, loop, toolExecutor, states: new Map(), bootstrap, eventBus: {} });
+}
+
+/** What the host's own tests read and call. */
+export const inHostTests: (number | boolean | undefined)[] = [
+  resolveCompletionBudget({ env: {} })?.fallback,
+  new ToolCallDeduplicator().checkSameStep(call.id, call.name, {})?.isError,
+  v2.resolveCompletionBudget({})?.fallback,
+  v2.computeCompletionBudgetCap({ budget: { fallback: 300 }, capability }),
+  v2.completionBudgetParams({ budget: { hardCap: 8192 }, capability })?.usedContextTokens,
+];

@@ -20,7 +20,9 @@ export function driveV1({ ToolCallDeduplicator }, options) {
   };
 }
 
-export function driveV2({ installToolDedupe }, options) {
+/** `more` are the services or options to add, and `more.loop` what to add to the loop. */
+export function driveV2({ installToolDedupe }, more) {
+  const { loop, ...options } = more ?? {};
   const events = [];
   const continued = [];
   const handlers = {};
@@ -30,7 +32,7 @@ export function driveV2({ installToolDedupe }, options) {
     },
   });
   installToolDedupe({
-    loop: { hooks: { onWillBeginStep: hook('begin'), onDidFinishStep: hook('finish') } },
+    loop: { hooks: { onWillBeginStep: hook('begin'), onDidFinishStep: hook('finish') }, ...loop },
     toolExecutor: {
       onBeforeExecuteTool: (listener) => Object.assign(handlers, { before: listener }),
       recordDupType: (...args) => events.push(['recordDupType', ...args]),
@@ -52,7 +54,7 @@ export function driveV2({ installToolDedupe }, options) {
       trace = given;
       return handlers.begin({ turnId, step: ++step });
     },
-    endStep: () => handlers.finish({}),
+    endStep: () => handlers.finish({ turnId }),
     check(call) {
       let vetoed = null;
       handlers.before({ ...execution(call), veto: (result) => (vetoed = result) });
@@ -63,6 +65,32 @@ export function driveV2({ installToolDedupe }, options) {
       await handlers.executed(context);
       if (context.stopTurn) events.push(['stopTurn', call.id]);
       return context.result;
+    },
+  };
+}
+
+/** 2.1.0's loop, which grants a step that was asked for, or drops it if `grants` says no. */
+export function driveCurrent(module, { env = {}, grants = () => true, ...options } = {}) {
+  const asked = [];
+  const engine = driveV2(module, {
+    loop: { notify: (note) => asked.push(note) && engine.events.push(['notify', note.bypassMaxSteps]) },
+    bootstrap: { getEnv: (name) => env[name] },
+    states: {},
+    eventBus: {},
+    ...options,
+  });
+  const reply = (granted) => {
+    for (const note of asked.splice(0)) granted ? note.onConsume() : note.onDrop();
+  };
+  return {
+    ...engine,
+    beginTurn() {
+      reply(false);
+      engine.beginTurn();
+    },
+    beginStep(trace) {
+      reply(grants(trace));
+      return engine.beginStep(trace);
     },
   };
 }

@@ -6,6 +6,7 @@
 
 use super::entry::{Body, Entry, Saying};
 use super::history::History;
+use super::outcome::Form;
 use super::pointer;
 use super::setup::Setup;
 use super::weight::Weight;
@@ -114,14 +115,18 @@ impl View<'_> {
     }
 
     pub(super) fn weigh(&self, step: usize) -> Weight {
-        let weigh = |entry: &Entry| match self.showing(entry) {
-            Showing::Whole => entry.weight(self.setup),
-            Showing::Pointer => self.pointer,
-            Showing::Folded | Showing::Stale => Weight::default(),
+        let note = self.pointer.plus(self.pointer);
+        let is_pointer = |entry: &Entry| entry.outcome().is_some_and(|it| it.form == Form::Pointer);
+        // A pointer weighs the same in a second pass, whatever its path.
+        let weigh = |entry: &Entry| match (self.showing(entry), entry.saying()) {
+            (Showing::Folded | Showing::Stale, _) => Weight::default(),
+            (Showing::Pointer, _) | (_, Some(Saying::PointerToMedia)) => self.pointer,
+            (_, Some(Saying::PointerToSteps)) => note,
+            _ if is_pointer(entry) => self.pointer,
+            _ => entry.weight(self.setup),
         };
         // The note for folded steps stands once, and is counted with the first step.
-        let has_note = step == 0 && self.clearing.folded > 0;
-        let note = has_note.then(|| self.pointer.plus(self.pointer));
+        let note = (step == 0 && self.clearing.folded > 0).then_some(note);
         self.history.entries(step).iter().map(weigh).chain(note).sum()
     }
 
@@ -166,6 +171,8 @@ impl View<'_> {
                 }
             }
         }
+        let sum = |view: Self| (0..=latest).map(|step| view.weigh(step)).sum();
+        let now = total.plus(sum(view)).minus(sum(self));
         let gain = load(total).saturating_sub(load(now));
         (gain >= LEAST_GAIN || gain > 0 && load(total) > FULL).then_some(view.clearing)
     }

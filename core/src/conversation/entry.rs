@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
-use super::outcome::{Form, Outcome};
+use super::outcome::Outcome;
 use super::outline::{Call, Part};
 use super::pointer;
 use super::setup::Setup;
@@ -76,22 +76,7 @@ impl Entry {
             | Body::Thinking(content)
             | Body::Other(content) => Weight::of(content),
             Body::Call(call) => Weight::of(&call.args).plus(Weight::of_text(&call.name)),
-            Body::Result(outcome) => {
-                let shown = outcome.shown(outcome.planned_preview(setup).map(|it| it.preview));
-                let note = outcome.edits.as_ref().and_then(|edits| edits.note.as_deref());
-                let output = shown.as_ref().map_or_else(
-                    || {
-                        outcome
-                            .marks
-                            .iter()
-                            .map(|it| Weight::of_text(it))
-                            .sum::<Weight>()
-                            .plus(Weight::of(&outcome.own.output))
-                    },
-                    Weight::of,
-                );
-                output.plus(Weight::of_text(note.unwrap_or_default()))
-            }
+            Body::Result(outcome) => outcome.weight(setup),
             Body::Usage(_) => Weight::default(),
         };
         let is_sent = !matches!(self.body, Body::Usage(_));
@@ -102,7 +87,7 @@ impl Entry {
     pub(super) fn may_be_cleared(&self, settings: &Settings) -> bool {
         let is_kept = |tool| settings.repeats.tools.get(tool).is_some_and(|policy| policy.keep);
         match &self.body {
-            Body::Result(it) => !it.is_fixed && it.form != Form::Cleared && !is_kept(it.tool()),
+            Body::Result(it) => !it.is_fixed && it.is_there() && !is_kept(it.tool()),
             Body::Said(said) => said.kind == Saying::Media,
             _ => false,
         }

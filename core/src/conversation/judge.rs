@@ -8,9 +8,9 @@ use super::edit::Stop;
 use super::entry::{Body, Entry, Saying};
 use super::outcome::{Edits, Form, Outcome};
 use super::outline::Call;
-use super::pointer;
 use super::setup::Setup;
 use crate::finalize::{Event, EventKind, Plan, Turn, fate_of};
+use crate::offload::Cut;
 use crate::repeats::{CallHead, Fate, KeyWriter, Unkeyable, utf16};
 
 const CANNOT_PAGE: &str = "the result is too long, but the model has no tool to read the rest with";
@@ -23,12 +23,14 @@ pub(super) struct Judge {
     stop: Option<Stop>,
     /// The model has called tools since the stop, and has been told that they were not run.
     pub(super) was_refused: bool,
+    /// The history holds our pointers, so an earlier pass has judged it with more to go on.
+    was_cleared: bool,
 }
 
 impl Judge {
     pub(super) fn new(setup: &Setup) -> Self {
         let turn = Turn::new(Arc::clone(&setup.settings));
-        Self { turn, turns: 0, stop: None, was_refused: false }
+        Self { turn, turns: 0, stop: None, was_refused: false, was_cleared: false }
     }
 
     pub(super) fn stop(&self) -> Option<Stop> {
@@ -37,6 +39,10 @@ impl Judge {
 
     /// Counts what is new in a step, and gives its results their edits unless `is_sent`.
     pub(super) fn step(&mut self, setup: &Setup, step: &mut [Entry], is_sent: bool) -> Vec<Event> {
+        self.was_cleared |= step.iter().any(|entry| {
+            entry.saying() == Some(Saying::PointerToSteps)
+                || entry.outcome().is_some_and(|it| it.form == Form::Pointer)
+        });
         let events = self.results(setup, step, is_sent);
         // The model has spoken, unless what it did last was to call a tool for its result.
         let awaited = |it: &Outcome| !it.call.as_ref().is_some_and(|call| call.is_answer);
@@ -47,7 +53,8 @@ impl Judge {
             let was_heard = std::mem::replace(&mut said.is_heard, true);
             let Some(answer) = said.answer() else { continue };
             if std::mem::take(&mut turn_is_over) && !was_heard {
-                *self = Self { turns: self.turns.saturating_add(1), ..Self::new(setup) };
+                let (turns, was_cleared) = (self.turns.saturating_add(1), self.was_cleared);
+                *self = Self { turns, was_cleared, ..Self::new(setup) };
             }
             if !was_heard {
                 self.turn.hear(&answer);
@@ -58,9 +65,10 @@ impl Judge {
     }
 
     fn results(&mut self, setup: &Setup, step: &mut [Entry], is_sent: bool) -> Vec<Event> {
+        // One that has been cleared is too old for a reminder, and may have lost its own.
+        let has_or_had = |it: &Outcome| it.has_reminder() || !it.is_there();
         let is_reminded = step.iter().any(|entry| {
-            entry.saying() == Some(Saying::Reminder)
-                || entry.outcome().is_some_and(Outcome::has_reminder)
+            entry.saying() == Some(Saying::Reminder) || entry.outcome().is_some_and(has_or_had)
         });
         let outcomes = step.iter_mut().filter_map(Entry::outcome_mut);
         let mut outcomes: Vec<_> = outcomes.filter(|outcome| outcome.edits.is_none()).collect();
@@ -72,7 +80,10 @@ impl Judge {
             let Some(outcome) = outcomes.get_mut(outcome) else { break };
             // A refusal was told when it was decided.
             events.extend(plan.events.drain(..).filter(|it| it.kind != EventKind::Refusal));
-            if is_reminded {
+            // Without what was cleared, a run may seem to begin a step earlier than it did.
+            let is_in_doubt =
+                self.was_cleared && plan.reminder.as_ref().is_some_and(|it| it.level == 1);
+            if is_reminded || is_in_doubt {
                 (plan.before, plan.after, plan.reminder) = Default::default();
             }
             if plan.cut.is_some() && !setup.may_shorten(outcome.tool()) {
@@ -88,8 +99,7 @@ impl Judge {
             }
         }
         // An earlier pass saw these results whole, and forgot them when it cleared them.
-        let is_our_pointer = |it: &&mut Outcome| pointer::is_to_result(&it.own.text());
-        if outcomes.iter().filter(|it| it.form == Form::Cleared).any(is_our_pointer) {
+        if outcomes.iter().any(|it| it.form == Form::Pointer) {
             self.turn.forget();
         }
         events
@@ -107,6 +117,7 @@ impl Judge {
             self.turn.recount(head, |writer| write_args(call, writer), fate);
         }
         for (index, (outcome, fate)) in outcomes.iter().zip(fates).enumerate() {
+            self.turn.weigh(index, &outcome.own.text());
             self.turn.judge(index, (fate == Fate::Ran).then(|| outcome.returned()).as_ref());
         }
         self.turn.end_step();
@@ -115,7 +126,7 @@ impl Judge {
 }
 
 fn edits(outcome: &Outcome, plan: Plan) -> Edits {
-    let Plan { refusal, cut, before, mut after, reminder, .. } = plan;
+    let Plan { refusal, cut, clean, before, mut after, reminder, .. } = plan;
     let reminder = reminder.map(|reminder| reminder.text);
     if outcome.is_fixed {
         return Edits { note: reminder, ..Edits::default() };
@@ -125,7 +136,9 @@ fn edits(outcome: &Outcome, plan: Plan) -> Edits {
     if let Some(cause) = refusal.filter(|_| fate_of(&outcome.own.text()) == Fate::Ran) {
         after = format!("\n\n{cause}{after}");
     }
-    Edits { cut, cleans: false, before, after, note }
+    // A preview must be the same whenever it is made.
+    let cut = cut.map(|cut| Cut { step_began: None, ..cut });
+    Edits { cut, cleans: clean, before, after, note }
 }
 
 pub(super) fn head(call: &Call) -> CallHead {

@@ -9,6 +9,7 @@ use super::cache::Cache;
 use super::outline::{Call, CallResult};
 use super::pointer;
 use super::setup::Setup;
+use super::weight::Weight;
 use crate::finalize::{Returned, fate_of, split_reminder};
 use crate::guard::ToolResult;
 use crate::offload::{Cut, Offloaded, Origin, file_name, own_preview, preview_of};
@@ -44,8 +45,10 @@ pub(super) enum Form {
     Own,
     /// Our preview of it, with its path if it was saved.
     Preview(Option<String>),
-    /// Our pointer, or a host's placeholder.
-    Cleared,
+    /// Our pointer to it.
+    Pointer,
+    /// What a host has put in its place.
+    Placeholder,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -66,7 +69,8 @@ impl Outcome {
         let [before, text, after] = split_reminder(settings, &whole_text);
         let form = match own_preview(text) {
             Some(preview) => Form::Preview(preview.path),
-            None if pointer::is_to_result(text) || pointer::is_placeholder(text) => Form::Cleared,
+            None if pointer::is_to_result(text) => Form::Pointer,
+            None if pointer::is_placeholder(text) => Form::Placeholder,
             None => Form::Own,
         };
         let marks = [before, after].map(str::to_owned);
@@ -84,6 +88,11 @@ impl Outcome {
 
     pub(super) fn tool(&self) -> &str {
         self.call.as_ref().map_or("", |call| &call.name)
+    }
+
+    /// Whether the model can see it, or at least its preview.
+    pub(super) const fn is_there(&self) -> bool {
+        matches!(self.form, Form::Own | Form::Preview(_))
     }
 
     pub(super) fn has_reminder(&self) -> bool {
@@ -112,7 +121,7 @@ impl Outcome {
             let bytes = returned.chars.min(ANSWER_BYTES);
             (returned, bytes)
         });
-        Returned { answer: returned.answer.filter(|_| self.form != Form::Cleared), ..returned }
+        Returned { answer: returned.answer.filter(|_| self.is_there()), ..returned }
     }
 
     /// The name of the file for its text alone.
@@ -144,22 +153,36 @@ impl Outcome {
         if preview.is_none() && !edits.cleans && edits.before.is_empty() && edits.after.is_empty() {
             return None;
         }
-        let mut shown = match (preview, &self.own.output) {
-            (Some(preview), Value::String(_)) => ToolResult::new(preview),
-            (preview, _) => {
-                let mut shown = self.own.clone();
-                if let Some(preview) = preview {
-                    shown.replace_text(preview);
-                }
-                shown
-            }
-        };
+        let mut shown = self.shortened(preview).into_owned();
         let [before, after] = &self.marks;
         for (before, after) in [(&edits.before, &edits.after), (before, after)] {
             shown.surround(before, "");
             shown.surround("", after);
         }
         Some(shown.output)
+    }
+
+    fn shortened(&self, preview: Option<String>) -> Cow<'_, ToolResult> {
+        let mut own = Cow::Borrowed(&self.own);
+        match preview {
+            Some(preview) if self.own.output.is_string() => {
+                own = Cow::Owned(ToolResult::new(preview))
+            }
+            Some(preview) => own.to_mut().replace_text(preview),
+            None if self.edits.as_ref().is_some_and(|edits| edits.cleans) => own.to_mut().clean(),
+            None => {}
+        }
+        own
+    }
+
+    /// With its preview and reminder. It is the same whether they are to be added or are there.
+    pub(super) fn weight(&self, setup: &Setup) -> Weight {
+        let shortened = self.shortened(self.planned_preview(setup).map(|it| it.preview));
+        let added = self.edits.iter().flat_map(|edits| [&edits.before, &edits.after]);
+        let reminders = self.marks.iter().chain(added).map(|text| Weight::of_text(text));
+        let note = self.edits.as_ref().and_then(|edits| edits.note.as_deref());
+        let note = note.map(|note| Weight::of_text(note).plus(Weight::FRAME));
+        reminders.chain(note).sum::<Weight>().plus(Weight::of(&shortened.output))
     }
 }
 

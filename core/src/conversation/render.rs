@@ -146,10 +146,9 @@ impl<'a> Renderer<'a> {
         let step = self.view.history.entries(result.step);
         let is_last = step.iter().rfind(|it| it.outcome().is_some())?.message == result.message;
         let is_there = step.iter().any(|entry| entry.saying() == Some(Saying::Reminder));
-        let mut notes = step.iter().filter_map(|it| it.outcome()?.edits.as_ref()?.note.clone());
-        notes
-            .next()
-            .filter(|_| is_last && !is_there && self.view.showing(result) != Showing::Folded)
+        let whole = step.iter().filter(|entry| self.view.showing(entry) == Showing::Whole);
+        let mut notes = whole.filter_map(|it| it.outcome()?.edits.as_ref()?.note.clone());
+        notes.next().filter(|_| is_last && !is_there)
     }
 
     fn or_report(&mut self, place: Result<String, String>, tool: &str, id: &str) -> Option<String> {

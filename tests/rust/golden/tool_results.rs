@@ -26,7 +26,8 @@ fn list(json: &Value) -> &[Value] {
 /// Plays one step, whose calls carry the results that their tools return.
 fn play_step(guard: &mut TurnGuard, written: &[Value]) -> Value {
     let numbered = |(number, call): (usize, &Value)| {
-        let mut call = only(call, &["id", "name", "args", "polling", "dedupe", "cutOff", "result"]).clone();
+        let mut call =
+            only(call, &["id", "name", "args", "polling", "dedupe", "cutOff", "result"]).clone();
         call.as_object_mut().unwrap().entry("id").or_insert(number.to_string().into());
         ToolCall::deserialize(call).unwrap()
     };

@@ -1,11 +1,9 @@
 // Builds what it needs and runs the benchmarks. Words on the command line choose rows by name.
 
-import { buildNode, buildPython, python, run } from './tools.mjs';
+import { setUp } from './setup.mjs';
+import { python, run } from './tools.mjs';
 
 const words = process.argv.slice(2);
-buildNode();
+await setUp({ withNode: true, withPython: words.length === 0, profile: 'release' });
 run(process.execPath, ['--expose-gc', 'tests/bench/beside-host.mjs', ...words]);
-if (words.length === 0) {
-  buildPython();
-  run(python, ['tests/bench/beside_stdlib.py']);
-}
+if (words.length === 0) run(python, ['tests/bench/beside_stdlib.py']);

@@ -1,6 +1,7 @@
 // Builds the npm package: the native addon for this platform, then the JavaScript and its types.
 //
 // --profile NAME  the cargo profile: TURNGUARD_PROFILE if that is set, or else `release`
+// --workspace     builds every crate, so that the addon shares its dependencies with them
 // --no-addon      keeps the addons that are there: a release gathers them from other machines
 
 import fs from 'node:fs';
@@ -14,6 +15,7 @@ import { root, run } from './tools.mjs';
 const { values: flags } = parseArgs({
   options: {
     profile: { type: 'string', default: process.env.TURNGUARD_PROFILE || 'release' },
+    workspace: { type: 'boolean' },
     'no-addon': { type: 'boolean' },
   },
 });
@@ -34,14 +36,15 @@ function write(file, contents) {
 /** Compiles the napi crate and writes its typings. Returns the library, if `command` makes one. */
 function cargo(command) {
   const options = [`--profile=${flags.profile}`, '--locked', '--message-format=json-render-diagnostics'];
-  const messages = run('cargo', [command, '--package=turnguard-node', ...options], {
+  const crates = flags.workspace ? '--workspace' : '--package=turnguard-node';
+  const messages = run('cargo', [command, crates, ...options], {
     stdio: ['ignore', 'pipe', 'inherit'],
     maxBuffer: Number.POSITIVE_INFINITY,
   })
     .trim()
     .split('\n')
     .map((line) => JSON.parse(line));
-  const library = messages.findLast((message) => message.target?.kind.includes('cdylib'));
+  const library = messages.findLast((message) => message.target?.name === 'turnguard_node');
   const script = messages.find((message) => message.out_dir && message.package_id === library.package_id);
   write(typings, typingsSource(fs.readFileSync(path.join(script.out_dir, 'turnguard-node'), 'utf8')));
   return library.filenames.find((file) => /\.(so|dylib|dll)$/.test(file));

@@ -3,72 +3,71 @@
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
-import {
-  buildNode,
-  buildPython,
-  installNode,
-  installPython,
-  python,
-  root,
-  run,
-  runChosen,
-} from './tools.mjs';
+import { setUp, WORKSPACE } from './setup.mjs';
+import { choose, python, root, runJobs } from './tools.mjs';
 
-const npmTool = (...args) => run('npm', ['exec', '--no', '--', ...args]);
-const pythonTool = (...args) => run(python, ['-m', ...args]);
+const npmTool = (step, ...args) => step('npm', ['exec', '--no', '--', ...args]);
 const isInstalled = (program) => !spawnSync(program, ['--version']).error;
 
 /** Its makers publish it to neither npm nor PyPI. */
-function findActionlint() {
+async function findActionlint(step) {
   if (isInstalled('actionlint')) return 'actionlint';
   const prefix = path.join(root, 'target/actionlint');
   const program = path.join(prefix, 'bin/actionlint');
   if (fs.existsSync(program)) return program;
   if (isInstalled('micromamba')) {
-    run('micromamba', ['create', '--yes', '--quiet', '--prefix', prefix, '-c', 'conda-forge', 'actionlint']);
+    await step('micromamba', [
+      'create',
+      '--yes',
+      '--quiet',
+      '--prefix',
+      prefix,
+      '-c',
+      'conda-forge',
+      'actionlint',
+    ]);
   } else if (isInstalled('go')) {
-    const env = { ...process.env, GOBIN: path.dirname(program) };
-    run('go', ['install', 'github.com/rhysd/actionlint/cmd/actionlint@v1.7.12'], { env });
+    const env = { GOBIN: path.dirname(program) };
+    await step('go', ['install', 'github.com/rhysd/actionlint/cmd/actionlint@v1.7.12'], env);
   } else {
-    console.error('Put actionlint on PATH, or micromamba or Go to install it with.');
-    process.exit(1);
+    throw new Error('Put actionlint on PATH, or micromamba or Go to install it with.');
   }
   return program;
 }
 
-runChosen('check', {
-  rust() {
-    // pyo3 is built again whenever the interpreter changes, so name the one that maturin uses.
-    installPython();
-    const env = { ...process.env, PYO3_PYTHON: python, RUSTDOCFLAGS: '-D warnings' };
-    run('cargo', ['fmt', '--all', '--check']);
-    run('cargo', ['clippy', '--locked', '--workspace', '--all-targets', '--', '-D', 'warnings'], { env });
-    run('cargo', ['doc', '--locked', '--no-deps'], { env });
+const checks = choose(
+  'check',
+  {
+    async python(step) {
+      await step(python, ['-m', 'ruff', 'check']);
+      await step(python, ['-m', 'ruff', 'format', '--check']);
+      await step(python, ['-m', 'mypy', '--strict']);
+      await step(python, ['-m', 'mypy.stubtest', 'turnguard._native']);
+    },
+    async rust(step) {
+      await step('cargo', ['fmt', '--all', '--check']);
+      await step('cargo', ['clippy', ...WORKSPACE, '--all-targets', '--', '-D', 'warnings']);
+      await step('cargo', ['doc', ...WORKSPACE, '--no-deps'], { RUSTDOCFLAGS: '-D warnings' });
+    },
+    async node(step) {
+      await npmTool(step, 'biome', 'check', '--error-on-warnings');
+      await npmTool(step, 'tsc', '--noEmit');
+    },
+    async package(step) {
+      await step(process.execPath, ['scripts/check-version.mjs']);
+      const { name, version } = JSON.parse(fs.readFileSync(path.join(root, 'package.json'), 'utf8'));
+      const tarball = `${name}-${version}.tgz`;
+      process.once('exit', () => fs.rmSync(path.join(root, tarball), { force: true }));
+      await step('npm', ['pack', '--ignore-scripts', '--silent']);
+      await npmTool(step, 'publint', 'run', tarball, '--strict');
+      await npmTool(step, 'attw', tarball, '--format=ascii');
+    },
+    async workflows(step) {
+      await step(await findActionlint(step), []);
+    },
   },
-  node() {
-    installNode();
-    npmTool('biome', 'check', '--error-on-warnings');
-    npmTool('tsc', '--noEmit');
-  },
-  python() {
-    buildPython();
-    pythonTool('ruff', 'check');
-    pythonTool('ruff', 'format', '--check');
-    pythonTool('mypy', '--strict');
-    pythonTool('mypy.stubtest', 'turnguard._native');
-  },
-  package() {
-    run(process.execPath, ['scripts/check-version.mjs']);
-    buildNode();
-    const packed = run('npm', ['pack', '--ignore-scripts', '--silent'], {
-      stdio: ['ignore', 'pipe', 'inherit'],
-    });
-    const tarball = packed.trim().split('\n').at(-1);
-    process.once('exit', () => fs.rmSync(path.join(root, tarball)));
-    npmTool('publint', 'run', tarball, '--strict');
-    npmTool('attw', tarball, '--format=ascii');
-  },
-  workflows() {
-    run(findActionlint(), []);
-  },
-});
+  process.argv.slice(2),
+);
+
+await setUp({ withNode: Boolean(checks.node ?? checks.package), withPython: Boolean(checks.python) });
+await runJobs(checks);

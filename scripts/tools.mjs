@@ -1,26 +1,29 @@
-// What the build, test and lint scripts share: running a program, and installing what they need.
+// Running programs in the checkout: one at a time, or as jobs side by side.
 
-import { spawnSync } from 'node:child_process';
-import fs from 'node:fs';
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import os from 'node:os';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 export const root = fileURLToPath(new URL('..', import.meta.url));
+export const cores = os.availableParallelism();
 
 const windows = process.platform === 'win32';
-const venv = path.join(root, '.venv');
+export const venv = path.join(root, '.venv');
 export const systemPython = process.env.PYTHON ?? (windows ? 'python' : 'python3');
 export const venvPython = (folder) => path.join(folder, windows ? 'Scripts/python.exe' : 'bin/python');
 export const python = venvPython(venv);
 
-/** Runs a program in the checkout, and ends this process if it fails. */
+// npm is a batch file on Windows.
+const defaults = (program) => ({ cwd: root, shell: windows && program === 'npm' });
+
+/** Runs a program, and ends this process if it fails. */
 export function run(program, args, options = {}) {
   const { status, error, stdout } = spawnSync(program, args, {
-    cwd: root,
+    ...defaults(program),
     stdio: 'inherit',
     encoding: 'utf8',
-    // npm is a batch file there.
-    shell: windows && program === 'npm',
     ...options,
   });
   if (error) console.error(`Could not run ${program}: ${error.message}`);
@@ -28,51 +31,52 @@ export function run(program, args, options = {}) {
   return stdout;
 }
 
-/** Runs the tasks named on the command line, or all of them. `kind` is what to call one. */
-export function runChosen(kind, tasks) {
-  const names = Object.keys(tasks);
-  const chosen = process.argv.length > 2 ? process.argv.slice(2) : names;
-  const unknown = chosen.find((name) => !names.includes(name));
+/** Runs `job(step)`, where `await step(program, args, env)` runs a program. Says whether it passed. */
+async function runJob(name, job, isAlone) {
+  const output = [];
+  const step = async (program, args, env) => {
+    const stdio = isAlone ? 'inherit' : ['ignore', 'pipe', 'pipe'];
+    const child = spawn(program, args, { ...defaults(program), stdio, env: { ...process.env, ...env } });
+    for (const stream of [child.stdout, child.stderr]) stream?.on('data', (chunk) => output.push(chunk));
+    const [status, signal] = await once(child, 'close');
+    if (status !== 0) throw new Error(`${[program, ...args].join(' ')} ended with ${status ?? signal}`);
+  };
+  const start = performance.now();
+  console.log(`== ${name}: started`);
+  const failure = await job(step).then(() => undefined, String);
+  process.stdout.write(Buffer.concat(output));
+  const seconds = Math.round((performance.now() - start) / 1000);
+  console.log(
+    `== ${name}: ${failure ? 'FAILED' : 'passed'} in ${seconds} s${failure ? `\n${failure}` : ''}\n`,
+  );
+  return !failure;
+}
+
+/** Runs every job, `width` at a time in order, then ends this process if any failed. */
+export async function runJobs(jobs, width = cores) {
+  const waiting = Object.entries(jobs);
+  const isAlone = Math.min(waiting.length, width) === 1;
+  const failed = [];
+  const work = async () => {
+    while (waiting.length > 0) {
+      const [name, job] = waiting.shift();
+      if (!(await runJob(name, job, isAlone))) failed.push(name);
+    }
+  };
+  await Promise.all(Array.from({ length: width }, work));
+  if (failed.length > 0) {
+    // Exiting at once could cut off output that is still on its way down a pipe.
+    await new Promise((flushed) => process.stdout.write(`Failed: ${failed.join(', ')}\n`, flushed));
+    process.exit(1);
+  }
+}
+
+/** The jobs that `names` asks for, or all of them. `kind` is what to call one. */
+export function choose(kind, jobs, names) {
+  const unknown = names.find((name) => !Object.hasOwn(jobs, name));
   if (unknown !== undefined) {
-    console.error(`There is no ${kind} "${unknown}". The ${kind}s are ${names.join(', ')}.`);
+    console.error(`There is no ${kind} "${unknown}". The ${kind}s are ${Object.keys(jobs).join(', ')}.`);
     process.exit(2);
   }
-  for (const name of chosen) {
-    console.log(`\n== ${name} ${kind} ==`);
-    tasks[name]();
-  }
-}
-
-/** Runs `install` unless `stamp` shows that it already ran for this version of `manifest`. */
-function whenChanged(manifest, stamp, install) {
-  const wanted = fs.readFileSync(path.join(root, manifest), 'utf8');
-  if (fs.existsSync(stamp) && fs.readFileSync(stamp, 'utf8') === wanted) return;
-  install();
-  fs.writeFileSync(stamp, wanted);
-}
-
-export function installNode() {
-  whenChanged('package-lock.json', path.join(root, 'node_modules/.installed'), () =>
-    run('npm', ['ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error']),
-  );
-}
-
-export function buildNode() {
-  installNode();
-  run(process.execPath, ['scripts/build.mjs']);
-}
-
-export function installPython() {
-  const requirements = 'tests/python/requirements.txt';
-  whenChanged(requirements, path.join(venv, '.installed'), () => {
-    run(systemPython, ['-m', 'venv', venv]);
-    run(python, ['-m', 'pip', 'install', '--quiet', '--disable-pip-version-check', '-r', requirements]);
-  });
-}
-
-export function buildPython() {
-  installPython();
-  run(python, ['-m', 'maturin', 'develop', '--release', '--locked', '--quiet'], {
-    env: { ...process.env, VIRTUAL_ENV: venv, CONDA_PREFIX: undefined },
-  });
+  return names.length === 0 ? jobs : Object.fromEntries(names.map((name) => [name, jobs[name]]));
 }

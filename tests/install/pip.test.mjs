@@ -48,12 +48,13 @@ async function checkInstall(t, install) {
   });
 }
 
-test('pip install from a wheel, with no Rust', (t) =>
+test('pip install from a wheel, with no Rust', packages ? {} : fromSource, (t) =>
   checkInstall(t, (python) => {
     const wheels = packages ?? wheelFromSdist(t, python);
     const only = ['--no-index', '--only-binary=:all:', '--find-links', wheels];
     pip(python, ['install', ...only, 'turnguard'], withoutRust);
-  }));
+  }),
+);
 
 test('pip install from a git URL', fromSource, (t) =>
   checkInstall(t, (python) => pip(python, ['install', gitUrl(t)], withRust)),

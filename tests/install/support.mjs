@@ -10,11 +10,13 @@ export const manifest = JSON.parse(fs.readFileSync(path.join(root, 'package.json
 
 /** A folder of finished packages to test, instead of building them. */
 export const packages = process.env.TURNGUARD_PACKAGES && path.resolve(process.env.TURNGUARD_PACKAGES);
-export const fromSource = { skip: packages ? 'finished packages are being tested' : false };
+const quickRun = !process.env.TURNGUARD_RELEASE_TESTS && 'it makes a release build: npm run test:release';
+export const fromSource = { skip: packages ? 'finished packages are being tested' : quickRun };
 
 /** A user's environment: nothing in it leads back to the checkout. */
 function userEnv(keepFolder) {
-  const inherited = /^(path|python(path|home)|virtual_env|node_path|git_(dir|index_file|work_tree))$/i;
+  const inherited =
+    /^(path|python(path|home)|virtual_env|node_path|git_(dir|index_file|work_tree)|pyo3_.*|rustflags|turnguard_.*)$/i;
   const env = Object.entries(process.env).filter(([name]) => !inherited.test(name));
   const folders = process.env.PATH.split(path.delimiter).filter((folder) => !folder.startsWith(root));
   return { ...Object.fromEntries(env), PATH: folders.filter(keepFolder).join(path.delimiter) };

@@ -319,14 +319,20 @@ print(any(os.waitpid(fork(trial), 0)[1] for _ in range(20)))
     assert run_script(script) == "False\n"
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads ru_maxrss in Linux's unit")
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_a_million_distinct_calls_hold_under_10_mb():
+    # Not ru_maxrss, which starts at the peak of the process that started this one.
     script = """
-import resource, turnguard
+import pathlib, turnguard
+def peak_kb():
+    return int(pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 guard = turnguard.TurnGuard()
-before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+before = peak_kb()
 for n in range(1_000_000):
     guard.run_step([{"id": "", "name": "t", "args": {"n": n}}], lambda _: "ok")
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
+after = peak_kb()
+leak = b"x" * 20_000_000
+print(after - before, peak_kb() - after)
 """
-    assert int(run_script(script)) < 10_000
+    grown, leaked = map(int, run_script(script).split())
+    assert grown < 10_000 < leaked

@@ -21,7 +21,7 @@ jobs:
           - { os: macos-15, node: 22, python: '3.13', command: npm test }
           - { os: windows-2025, node: 22, python: '3.13', command: npm test }
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 60
+    timeout-minutes: 30
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-node@v5

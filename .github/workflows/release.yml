@@ -18,6 +18,19 @@ jobs:
   ci:
     uses: ./.github/workflows/ci.yml
 
+  slow-tests:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 24
+      - uses: actions/setup-python@v6
+        with:
+          python-version: '3.13'
+      - run: npm run test:release
+
   build:
     strategy: &platforms
       fail-fast: false
@@ -31,6 +44,7 @@ jobs:
           - { platform: darwin-x64, os: macos-15-intel }
           - { platform: darwin-arm64, os: macos-15 }
           - { platform: win32-x64, os: windows-2025 }
+          - { platform: win32-arm64, os: windows-11-arm }
     runs-on: ${{ matrix.os }}
     env:
       PLATFORM: ${{ matrix.platform }}
@@ -103,9 +117,11 @@ jobs:
           'apk add bash python3 && python3 -m venv /venv && . /venv/bin/activate &&
           bash .github/scripts/test-packages.sh'
 
+  # The registries cannot publish together. So they go in turn, each skips what it already has, and
+  # `published` says how it ended. npm is first, since it refuses a package that it has never seen.
   publish-npm:
     if: github.event_name == 'push'
-    needs: [ci, test]
+    needs: [ci, slow-tests, test]
     runs-on: ubuntu-24.04
     environment: release
     permissions:
@@ -115,11 +131,15 @@ jobs:
         with:
           node-version: 24
       - *download-packages
-      - run: npm publish ./packages/*.tgz --provenance --access public
+      - run: |
+          if [[ $(npm view "turnguard@${GITHUB_REF_NAME#v}" version 2>/dev/null) ]]; then
+            echo "::notice::npm already has $GITHUB_REF_NAME."
+          else
+            npm publish ./packages/*.tgz --provenance --access public
+          fi
 
   publish-pypi:
-    if: github.event_name == 'push'
-    needs: [ci, test]
+    needs: publish-npm
     runs-on: ubuntu-24.04
     environment: release
     permissions:
@@ -130,3 +150,25 @@ jobs:
       - uses: pypa/gh-action-pypi-publish@release/v1
         with:
           packages-dir: packages
+          skip-existing: true
+
+  published:
+    if: always() && needs.publish-npm.result != 'skipped'
+    needs: [publish-npm, publish-pypi]
+    runs-on: ubuntu-24.04
+    env:
+      NPM: ${{ needs.publish-npm.result }}
+      PYPI: ${{ needs.publish-pypi.result }}
+    steps:
+      - run: |
+          if [[ $PYPI == success ]]; then
+            echo "$GITHUB_REF_NAME is on npm and on PyPI." >>"$GITHUB_STEP_SUMMARY"
+            exit
+          elif [[ $NPM == success ]]; then
+            state="$GITHUB_REF_NAME IS ON NPM, BUT PYPI LACKS SOME OR ALL OF IT."
+          else
+            state="$GITHUB_REF_NAME did not finish publishing to npm, so PyPI was not tried. A package's first version goes to npm by hand: see docs/development.md."
+          fi
+          echo "::error::$state Mend the cause and re-run the failed jobs."
+          echo "$state Mend the cause and re-run the failed jobs." >>"$GITHUB_STEP_SUMMARY"
+          exit 1

@@ -89,7 +89,11 @@ test('npm install from a tarball, with no Rust', async (t) => {
   const project = await checkInstall(t, tarball(t), withoutRust);
   const native = path.join(project, 'node_modules/turnguard/bindings-node/native');
   const loadError = () =>
-    node(project, '-e', "try { require('turnguard') } catch (e) { console.log(e.message) }");
+    node(
+      project,
+      '-e',
+      "try { new (require('turnguard').TurnGuard)() } catch (e) { console.log(e.message) }",
+    );
 
   await t.test('a damaged addon gives a message that says what to do', () => {
     for (const addon of fs.readdirSync(native)) fs.writeFileSync(path.join(native, addon), 'damaged');

@@ -39,7 +39,11 @@ async function checkInstall(t, install) {
   });
   await t.test('it is abi3, and has every module, the stub and py.typed', () => {
     const installed = run('-c', 'import turnguard; print(turnguard.__path__[0])');
-    const sources = (folder) => fs.readdirSync(folder).filter((name) => /\.(pyi?|typed)$/.test(name));
+    const sources = (folder) =>
+      fs
+        .readdirSync(folder, { recursive: true })
+        .filter((name) => /\.(pyi?|typed)$/.test(name))
+        .sort();
     assert.ok(fs.realpathSync.native(installed).startsWith(fs.realpathSync.native(project)));
     assert.deepEqual(sources(installed), sources(path.join(root, 'bindings-python/turnguard')));
     assert.ok(sources(installed).includes('py.typed'));

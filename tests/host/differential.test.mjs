@@ -135,8 +135,7 @@ test('2.1.0 and the drop-in cut the same results, and leave the model the same t
     const done = await truncate({ toolName: 'Bash', toolCallId: 'call', ...input });
     if (done === input.result) return 'unchanged';
     const parts = typeof done.output === 'string' ? [{ text: done.output }] : done.output;
-    const text = parts.flatMap((part) => part.text ?? []).join('
-');
+    const text = parts.flatMap((part) => part.text ?? []).join('\n');
     const media = parts.filter((part) => !('text' in part));
     const file = text.match(/^output_path: (.*)$/m)?.[1];
     const output = {

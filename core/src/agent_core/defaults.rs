@@ -16,8 +16,20 @@ impl Settings {
     /// for repeats and its place for reminders, no budget for a step, and no quota.
     ///
     /// # Errors
-    /// If an option is out of range.
+    /// If an option is out of range, or is `observe` or `max_context_tokens`: a drop-in replaces the
+    /// host's only guard, and the host looks after its own window.
     pub fn for_agent_core(mut options: Options, naming: Naming) -> Result<Self, Error> {
+        let given = [
+            ("observe", options.observe),
+            ("maxContextTokens", options.max_context_tokens.is_some()),
+        ];
+        if let Some((name, _)) = given.into_iter().find(|&(_, is_given)| is_given) {
+            return Err(Error::invalid_option(
+                &naming.spell(name),
+                "left out for agent-core",
+                "set",
+            ));
+        }
         options.policy.get_or_insert(Policy::Consecutive);
         options.max_step_chars.get_or_insert(usize::MAX);
         // The host minds its own window, and relies on the drop-ins to act.

@@ -197,3 +197,11 @@ test('v2 reports each kind of duplicate, and lets the hooks after its own run', 
   ];
   assert.deepEqual(engine.events, [...reported('b', 'cross_step'), ...reported('c', 'same_step')]);
 });
+
+test('an option that has no meaning in the host is refused by name', () => {
+  for (const [name, value] of Object.entries({ observe: true, maxContextTokens: 100_000 })) {
+    const error = { code: 'invalid_option', message: new RegExp(`^${name} must be left out`) };
+    assert.throws(() => driveV1(v1, { [name]: value }), error);
+    assert.throws(() => driveV2(v2, { [name]: value }), error);
+  }
+});

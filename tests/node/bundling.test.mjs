@@ -1,7 +1,7 @@
 // The package inside a bundle and a single executable, as docs/bundling.md says to do it.
 
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
+import { execFileSync, execSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { describe, test } from 'node:test';
@@ -118,6 +118,22 @@ test("another version's addon is refused", async () => {
     process.dlopen = (addon) => Object.assign(addon.exports, { versionConstants: () => '{"version":"0.0.1"}' });
     try { new turnguard.TurnGuard(); } catch (error) { console.log(error.message); }`;
   assert.match(await runScript(script), /\.node is not the native addon of turnguard \d.*Copy it again/);
+});
+
+test('npm installs it beside a version of `ai` that the adapter does not support', (t) => {
+  const dir = tempDir(t);
+  const { name, version, peerDependencies, peerDependenciesMeta } = manifest;
+  for (const fields of [
+    { name, version, peerDependencies, peerDependenciesMeta },
+    { name: 'ai', version: '5.0.0' },
+    { name: 'app', dependencies: { ai: 'file:../ai', turnguard: 'file:../turnguard' } },
+  ]) {
+    fs.mkdirSync(path.join(dir, fields.name));
+    fs.writeFileSync(path.join(dir, fields.name, 'package.json'), JSON.stringify(fields));
+  }
+  const app = path.join(dir, 'app');
+  execSync('npm install --offline --install-links --no-audit', { cwd: app, stdio: 'pipe' });
+  assert.ok(fs.existsSync(path.join(app, 'node_modules/turnguard')));
 });
 
 const skip =

@@ -61,7 +61,10 @@ export function takeNote(id: string, text: string, result: HostResult): Note | u
   // Two agents got the same text under the same id. Only what holds for both is safe to use.
   const agreeOn = (read: (note: Note) => unknown): boolean =>
     candidates.length === 1 || candidates.every((note) => read(note) === read(first));
-  if (!agreeOn(({ plan }) => JSON.stringify([plan.before, plan.after, plan.cut]))) return undefined;
+  // When a step began says only which files a quota spares, and either time will do.
+  const edits = ({ plan }: Note): string =>
+    JSON.stringify([plan.before, plan.after, { ...plan.cut, stepBegan: 0 }]);
+  if (!agreeOn(edits)) return undefined;
   const args = agreeOn((note) => jsonText(note.args)) ? first.args : undefined;
   const config = agreeOn((note) => note.config) ? first.config : hostDefaults();
   if (args !== first.args || config !== first.config) return { ...first, args, config };

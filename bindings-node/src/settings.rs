@@ -5,7 +5,8 @@ use std::sync::Arc;
 use napi::bindgen_prelude::External;
 use napi_derive::napi;
 use serde_json::json;
-use turnguard::parts::{self, Layout, Plan};
+use turnguard::bindings;
+use turnguard::parts::{self, Plan};
 use turnguard::{Naming, Options, SavedOutputTool, Settings};
 
 use crate::json::{Result, parse, print, thrown};
@@ -22,8 +23,12 @@ pub fn constants() -> Result<String> {
         "refusedRepeatText": parts::REFUSED_REPEAT_TEXT,
         "lostResultText": parts::LOST_RESULT_TEXT,
         "stepAbandoned": turnguard::Error::step_abandoned().to_string(),
-        "storeSeconds": turnguard::bindings::STORE_SECONDS,
-        "storeTimedOut": turnguard::bindings::STORE_TIMED_OUT,
+        "storeSeconds": bindings::STORE_SECONDS,
+        "storeTimedOut": bindings::STORE_TIMED_OUT,
+        "outlineFields": bindings::OUTLINE_FIELDS,
+        "outlineWords": bindings::OUTLINE_WORDS,
+        "outlineDepth": bindings::OUTLINE_DEPTH,
+        "resultFields": bindings::RESULT_FIELDS,
         "savedOutputTool": SavedOutputTool::new(),
     }))
 }
@@ -52,10 +57,12 @@ pub fn plan_for_count(
     tool_name: String,
     tool_call_id: String,
     chars: u32,
+    sample: String,
     repeat_count: String,
 ) -> Result<String> {
     let (names, count) = ((&*tool_name, &*tool_call_id), parse(&repeat_count)?);
-    print(&Plan::for_count(settings, names, chars as usize, &count, Naming::Camel).map_err(thrown)?)
+    let plan = Plan::for_text(settings, names, (chars as usize, &sample), &count, Naming::Camel);
+    print(&plan.map_err(thrown)?)
 }
 
 #[napi(catch_unwind)]
@@ -66,11 +73,4 @@ pub fn cut_alone(settings: &SettingsHandle, chars: u32) -> Result<String> {
 #[napi(catch_unwind)]
 pub fn agent_core_suffix(settings: &SettingsHandle, level: u8, count: u32) -> String {
     Plan::agent_core_suffix(settings, level, count.into())
-}
-
-#[napi(catch_unwind)]
-pub fn layout_of(outline: String, known_to_be_parts: bool) -> Result<String> {
-    let outline = parse(&outline)?;
-    let items = outline.as_array().map_or(&[][..], Vec::as_slice);
-    print(&if known_to_be_parts { Some(Layout::of_parts(items)) } else { Layout::of(items) })
 }

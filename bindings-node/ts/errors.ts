@@ -20,21 +20,25 @@ export class TurnGuardError extends Error {
   }
 }
 
+/** Tells core's codes from napi's own. */
+const CODES: Record<TurnGuardErrorCode, true> = {
+  unknown_option: true,
+  invalid_option: true,
+  invalid_argument: true,
+  unknown_provider: true,
+  wrong_order: true,
+  invalid_snapshot: true,
+  unsupported_snapshot: true,
+};
+
 /** @internal Calls the addon, and gives the errors that core reports their class. */
 export function checked<T>(call: () => T): T {
   try {
     return call();
   } catch (error) {
-    throw translated(error);
+    const { code, message } = error as { code: TurnGuardErrorCode; message: string };
+    throw Object.hasOwn(CODES, code) ? new TurnGuardError(code, message) : error;
   }
-}
-
-/** @internal */
-export function translated(error: unknown): unknown {
-  const { code, message } = error as { code?: unknown; message: string };
-  // napi's own codes are capitalised.
-  const isCore = typeof code === 'string' && /^[a-z]+_[a-z]+$/.test(code);
-  return isCore ? new TurnGuardError(code as TurnGuardErrorCode, message) : error;
 }
 
 /** @internal The error for an argument of the wrong type. */

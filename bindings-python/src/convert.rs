@@ -30,6 +30,11 @@ pub fn options(value: &Bound<'_, PyAny>) -> PyResult<Value> {
     option(value, OPTION_DEPTH)
 }
 
+/// An output's outline as JSON.
+pub fn outline(value: &Bound<'_, PyAny>) -> PyResult<Value> {
+    option(value, u8::MAX)
+}
+
 fn option(value: &Bound<'_, PyAny>, depth: u8) -> PyResult<Value> {
     let unusable = || Value::Array(vec![Value::Array(vec![type_name(value).into()])]);
     let Some(depth) = depth.checked_sub(1) else { return Ok(unusable()) };

@@ -25,6 +25,9 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("STEP_ABANDONED", turnguard::Error::step_abandoned().to_string())?;
     module.add("STOPPED_TEXT", turnguard::STOPPED_TEXT)?;
     module.add("LOST_RESULT_TEXT", turnguard::parts::LOST_RESULT_TEXT)?;
+    module.add("OUTLINE_FIELDS", turnguard::bindings::OUTLINE_FIELDS)?;
+    module.add("OUTLINE_WORDS", turnguard::bindings::OUTLINE_WORDS)?;
+    module.add("OUTLINE_DEPTH", turnguard::bindings::OUTLINE_DEPTH)?;
     module.add("STORE_SECONDS", turnguard::bindings::STORE_SECONDS)?;
     module.add("STORE_TIMED_OUT", turnguard::bindings::STORE_TIMED_OUT)?;
     module.add_class::<conversation::Conversation>()?;
@@ -34,7 +37,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<settings::Settings>()?;
     module.add_class::<returned::Returned>()?;
     module.add_class::<turn::Turn>()?;
-    module.add_function(wrap_pyfunction!(settings::layout_of, module)?)?;
+    module.add_function(wrap_pyfunction!(returned::clean, module)?)?;
+    module.add_function(wrap_pyfunction!(returned::map_output, module)?)?;
     module.add_function(wrap_pyfunction!(settings::saved_output_tool, module)?)?;
     cap::register(module)?;
     // pyo3 lists every export there, which the stub would have to repeat.

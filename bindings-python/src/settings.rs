@@ -5,10 +5,11 @@ use std::sync::Arc;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 use serde::Serialize;
-use turnguard::parts::{Layout, Plan};
+use turnguard::parts::Plan;
 use turnguard::{Naming, Options, SavedOutputTool};
 
 use crate::convert::{options, plain, raised};
+use crate::returned::Returned;
 use crate::text::lossy;
 
 #[derive(Debug)]
@@ -24,16 +25,17 @@ impl Settings {
         Ok(Self(Arc::new(turnguard::Settings::new(options, Naming::Snake).map_err(raised)?)))
     }
 
-    #[pyo3(signature = (tool_name, tool_call_id, chars, repeat_count, /))]
+    #[pyo3(signature = (tool_name, tool_call_id, returned, repeat_count, /))]
     fn plan_for_count<'py>(
         &self,
         tool_name: &Bound<'py, PyString>,
         tool_call_id: &Bound<'py, PyString>,
-        chars: usize,
+        returned: &Returned,
         repeat_count: &Bound<'py, PyAny>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let (name, id, count) = (lossy(tool_name)?, lossy(tool_call_id)?, options(repeat_count)?);
-        let plan = Plan::for_count(&self.0, (&name, &id), chars, &count, Naming::Snake);
+        let text = (returned.facts.chars, &*returned.sample);
+        let plan = Plan::for_text(&self.0, (&name, &id), text, &count, Naming::Snake);
         plan_dict(tool_name.py(), &plan.map_err(raised)?)
     }
 
@@ -52,18 +54,6 @@ pub fn plan_dict<'py>(py: Python<'py>, plan: &Plan) -> PyResult<Bound<'py, PyAny
 
 fn each_plain<'py>(py: Python<'py>, items: &[impl Serialize]) -> PyResult<Vec<Bound<'py, PyAny>>> {
     items.iter().map(|item| plain(py, item)).collect()
-}
-
-/// The index of each text part and whether it is in a resource, and the type for a new one.
-type LayoutTuple = (Vec<(usize, bool)>, &'static str);
-
-#[pyfunction]
-#[pyo3(signature = (outline, /))]
-pub fn layout_of(outline: &Bound<'_, PyAny>) -> PyResult<Option<LayoutTuple>> {
-    let outline = options(outline)?;
-    let layout = outline.as_array().and_then(|items| Layout::of(items));
-    Ok(layout
-        .map(|it| (it.texts.iter().map(|at| (at.index, at.in_resource)).collect(), it.text_type)))
 }
 
 #[pyfunction]

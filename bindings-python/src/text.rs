@@ -4,30 +4,20 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PySlice, PyString};
 use turnguard::parts::SLICE_CHARS;
 
-use crate::statics::names;
-
 /// Shorter text is dealt with before another thread could make use of the GIL.
 const DETACH_CHARS: usize = 1 << 15;
-
-/// A copy of text this short costs less than asking whether it is ASCII.
-const SHORT_CHARS: usize = 32;
 
 /// ASCII text is borrowed. Asking for any other as UTF-8 would fail on a lone surrogate, and leave
 /// a copy attached to the string.
 fn as_ascii<'a>(text: &'a Bound<'_, PyString>) -> PyResult<Option<&'a str>> {
-    let is_ascii = text.call_method0(&names(text.py()).isascii)?.is_truthy()?;
+    let is_ascii = text.call_method0("isascii")?.is_truthy()?;
     is_ascii.then(|| text.to_str()).transpose()
 }
 
 /// Replaces the contents of `units` with `text`.
 pub fn read_utf16(text: &Bound<'_, PyString>, units: &mut Vec<u16>) -> PyResult<()> {
     units.clear();
-    if text.len()? <= SHORT_CHARS
-        && let Ok(short) = text.to_str()
-    {
-        units.reserve(short.len());
-        units.extend(short.encode_utf16());
-    } else if let Some(ascii) = as_ascii(text)? {
+    if let Some(ascii) = as_ascii(text)? {
         units.extend(ascii.bytes().map(u16::from));
     } else {
         append_utf16(text, units)?;
@@ -36,9 +26,7 @@ pub fn read_utf16(text: &Bound<'_, PyString>, units: &mut Vec<u16>) -> PyResult<
 }
 
 fn append_utf16(text: &Bound<'_, PyAny>, units: &mut Vec<u16>) -> PyResult<()> {
-    let py = text.py();
-    let codec = (&names(py).utf_16_le, &names(py).surrogatepass);
-    let bytes = text.call_method1(&names(py).encode, codec)?;
+    let bytes = text.call_method1("encode", ("utf-16-le", "surrogatepass"))?;
     let pairs = bytes.cast::<PyBytes>()?.as_bytes().as_chunks().0;
     units.extend(pairs.iter().map(|&pair| u16::from_le_bytes(pair)));
     Ok(())

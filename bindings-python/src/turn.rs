@@ -3,14 +3,13 @@
 use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict, PyList, PyString};
+use pyo3::types::{PyBool, PyDict, PyString};
 use turnguard::Action;
-use turnguard::parts::{self, CallHead, Plan};
+use turnguard::parts::{self, CallHead};
 
 use crate::convert::{raised, wrong_type};
 use crate::returned::Returned;
 use crate::settings::{Settings, plan_dict};
-use crate::statics::names;
 use crate::text::lossy;
 use crate::walk::Walk;
 
@@ -42,6 +41,10 @@ impl Turn {
         Ok(self.lock()?.stopped())
     }
 
+    fn forget(&self) -> PyResult<()> {
+        self.lock().map(|mut turn| turn.forget())
+    }
+
     fn begin_step(&self) -> PyResult<()> {
         self.lock().map(|mut turn| turn.begin_step())
     }
@@ -55,31 +58,25 @@ impl Turn {
         let py = call.py();
         let call = call.cast::<PyDict>().map_err(|_| wrong_type("call", "a dict", call))?;
         let field = |name| Ok::<_, PyErr>(call.get_item(name)?.unwrap_or(py.None().into_bound(py)));
-        let id = field(&names(py).id)?;
+        let id = field("id")?;
         let head = CallHead {
             id: if id.is_none() { String::new() } else { string("call.id", &id)? },
-            name: string("call.name", &field(&names(py).name)?)?,
-            polling: flag("call.polling", &field(&names(py).polling)?)?,
-            dedupe: flag("call.dedupe", &field(&names(py).dedupe)?)?,
+            name: string("call.name", &field("name")?)?,
+            polling: flag("call.polling", &field("polling")?)?,
+            dedupe: flag("call.dedupe", &field("dedupe")?)?,
         };
         require_args(call)?;
-        let (args, mut walk) = (field(&names(py).args)?, Walk::default());
-        let action =
-            self.lock()?.check(head, |writer| walk.write(writer, &args)).map_err(raised)?;
+        let (args, mut walk) = (field("args")?, Walk::default());
+        let action = match flag("call.cut_off", &field("cut_off")?)? {
+            Some(true) => self.lock()?.check_cut_off(head),
+            _ => self.lock()?.check(head, |writer| walk.write(writer, &args)),
+        };
         walk.interruption.map_or(Ok(()), Err)?;
-        Ok(match action {
+        Ok(match action.map_err(raised)? {
             Action::Run => RUN,
             Action::Refuse => REFUSE,
             Action::Reuse(original) => original.cast_signed(),
         })
-    }
-
-    /// Begins a step and checks all its calls. A call of the wrong shape ends the step.
-    #[pyo3(signature = (calls, /))]
-    fn check_step(&self, calls: &Bound<'_, PyList>) -> PyResult<Vec<isize>> {
-        self.begin_step()?;
-        let actions = calls.iter().map(|call| self.check(&call)).collect::<PyResult<_>>();
-        actions.or_else(|error| self.end_step().and(Err(error)))
     }
 
     #[pyo3(signature = (id, has_result, /))]
@@ -88,38 +85,44 @@ impl Turn {
         Ok(self.lock()?.claim(&id, has_result).map_err(raised)?.0)
     }
 
-    /// Judges one call, and returns its plan unless there is nothing to do.
+    /// Judges one call, and returns its plan.
     #[pyo3(signature = (index, returned, /))]
     fn plan_call<'py>(
         &self,
         py: Python<'py>,
         index: usize,
         returned: Option<&Returned>,
-    ) -> PyResult<Option<Bound<'py, PyAny>>> {
+    ) -> PyResult<Bound<'py, PyAny>> {
         let plan = self.lock().map(|mut turn| {
-            turn.judge(index, returned.map(|it| &it.facts));
+            judge(&mut turn, index, returned);
             turn.plan_call(index)
         })?;
-        (!plan.is_empty()).then(|| plan_dict(py, &plan)).transpose()
+        plan_dict(py, &plan)
     }
 
-    /// Judges all calls and ends the step. Returns their plans unless there is nothing to do.
+    /// Judges all calls, ends the step, and returns their plans.
     #[pyo3(signature = (returns, /))]
     fn plan_step<'py>(
         &self,
         py: Python<'py>,
         returns: Vec<Option<Bound<'py, Returned>>>,
-    ) -> PyResult<Option<Vec<Bound<'py, PyAny>>>> {
+    ) -> PyResult<Vec<Bound<'py, PyAny>>> {
         let plans = self.lock().map(|mut turn| {
             for (index, returned) in returns.iter().enumerate() {
-                turn.judge(index, returned.as_ref().map(|it| &it.get().facts));
+                judge(&mut turn, index, returned.as_ref().map(Bound::get));
             }
             turn.end_step();
             turn.plan_step()
         })?;
-        let dicts = || plans.iter().map(|plan| plan_dict(py, plan)).collect();
-        (!plans.iter().all(Plan::is_empty)).then(dicts).transpose()
+        plans.iter().map(|plan| plan_dict(py, plan)).collect()
     }
+}
+
+fn judge(turn: &mut parts::Turn, index: usize, returned: Option<&Returned>) {
+    if let Some(returned) = returned {
+        turn.weigh(index, &returned.sample);
+    }
+    turn.judge(index, returned.map(|it| &it.facts));
 }
 
 impl Turn {
@@ -135,11 +138,12 @@ impl Turn {
 
 /// With its arguments under another name, every call to a tool would be taken for one.
 fn require_args(call: &Bound<'_, PyDict>) -> PyResult<()> {
-    if call.contains(&names(call.py()).args)? {
+    if call.contains("args")? {
         return Ok(());
     }
     let mut keys = call.keys().into_iter().map(|key| key.to_string());
-    let Some(stray) = keys.find(|key| !matches!(&**key, "id" | "name" | "polling" | "dedupe"))
+    let Some(stray) =
+        keys.find(|key| !matches!(&**key, "id" | "name" | "polling" | "dedupe" | "cut_off"))
     else {
         return Ok(());
     };

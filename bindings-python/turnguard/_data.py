@@ -7,10 +7,15 @@ import enum
 import json
 import reprlib
 import sys
-from collections.abc import Mapping, Set
+from collections.abc import Collection, Mapping, Set
+from contextlib import suppress
+from functools import partial
 
 # Their text is their whole value. Any other object's may be just its address.
 _TEXTUAL_MODULES = frozenset({"datetime", "decimal", "fractions", "ipaddress", "pathlib", "uuid"})
+
+BYTES = (bytes, bytearray, memoryview)
+_SCALARS = (str, int, float, type(None))
 
 
 def as_data(value: object) -> object:
@@ -27,28 +32,71 @@ def as_data(value: object) -> object:
         return bytes(value)
     if callable(dump := getattr(value, "model_dump", None)):
         return dump()
-    if type(value).__module__.partition(".")[0] in _TEXTUAL_MODULES:
+    package = type(value).__module__.partition(".")[0]
+    if package in _TEXTUAL_MODULES:
         return str(value)
+    # Arrays and tables print only their corners.
+    if package == "pandas" and callable(pairs := getattr(value, "items", None)):
+        return [[label, item] for label, item in pairs()]
+    for method in ("tolist", "to_dicts", "to_pylist", "to_list"):
+        if callable(convert := getattr(value, method, None)):
+            return convert()
+    if isinstance(value, Collection):
+        return list(value)
     raise TypeError(f"{type(value).__name__} is not data")
 
 
 def _data_or_text(value: object) -> object:
+    if isinstance(value, BYTES):
+        return as_text(value)
     try:
         return as_data(value)
     except TypeError:
-        return str(value)
+        # An object with no text of its own prints as its address.
+        has_text = (
+            type(value).__str__ is not object.__str__ or type(value).__repr__ is not object.__repr__
+        )
+        return str(value) if has_text else getattr(value, "__dict__", None) or str(value)
+
+
+def as_text(value: object) -> str:
+    """A string or bytes as they are, and anything else as its JSON text."""
+    if isinstance(value, str):
+        # The native side calls `str`'s own methods, which a subclass could have replaced.
+        return str.__str__(value)
+    if isinstance(value, BYTES):
+        return bytes(value).decode(errors="backslashreplace")
+    return json_text(value)
 
 
 def json_text(value: object) -> str:
     """`value` as compact JSON, as JavaScript writes it, or else as Python prints it."""
-    try:
-        return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=_data_or_text)
-    except Exception:
-        # It is cyclic, too deep, or has keys that JSON lacks. `reprlib` survives all three.
-        printer = reprlib.Repr()
-        for limit in ("dict", "list", "tuple", "set", "string", "other"):
-            setattr(printer, f"max{limit}", sys.maxsize)
-        return describe(value, printer)
+    dumps = partial(json.dumps, ensure_ascii=False, separators=(",", ":"), default=_data_or_text)
+    with suppress(Exception):
+        return dumps(value)
+    with suppress(Exception):
+        return dumps(_with_json_keys(value, ()))
+    # It is cyclic or too deep, which `reprlib` survives.
+    printer = reprlib.Repr()
+    for limit in ("dict", "list", "tuple", "set", "string", "other"):
+        setattr(printer, f"max{limit}", sys.maxsize)
+    return describe(value, printer)
+
+
+def _with_json_keys(value: object, holders: tuple[int, ...]) -> object:
+    """`value` with keys such as dates as text. A dict in which two would be one becomes pairs."""
+    if isinstance(value, _SCALARS):
+        return value
+    if id(value) in holders:
+        raise ValueError("it is cyclic")
+    convert = partial(_with_json_keys, holders=(*holders, id(value)))
+    if isinstance(value, list | tuple):
+        return list(map(convert, value))
+    if not isinstance(value, dict):
+        return convert(_data_or_text(value))
+    pairs = [(convert(key), convert(item)) for key, item in value.items()]
+    fields = {key if isinstance(key, _SCALARS) else json_text(key): item for key, item in pairs}
+    return fields if len(fields) == len(pairs) else pairs
 
 
 def describe(value: object, printer: reprlib.Repr | None = None) -> str:

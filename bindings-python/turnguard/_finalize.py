@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from . import _native
 from ._config import Config as Config
-from ._data import json_text
+from ._data import BYTES, json_text
 from ._errors import wrong_type
 from ._native import Returned
-from ._output import surround
+from ._output import Output
 from ._types import (
     Finalized,
     FinalizeOptions,
@@ -27,8 +27,10 @@ Plan = dict[str, Any]
 
 
 def given_result(value: object) -> Returned:
-    if isinstance(value, str) or (isinstance(value, dict) and "output" in value):
-        return Returned(value)
+    is_result = isinstance(value, dict) and "output" in value
+    returned = Returned(value, is_result)
+    if is_result or isinstance(value, (str, *BYTES)) or returned.output.is_whole_result:
+        return returned
     raise wrong_type("result", 'a string or a dict with an "output"', value)
 
 
@@ -47,17 +49,17 @@ class Save:
         self._offload = _native.Offload(config.settings, origin, cut, config.store is not None)
 
     def run(self) -> Finalized:
-        name = self._offload.write(self._returned.text)
+        name = self._offload.write(self._returned.output.text)
         if name is not None:
-            self._offload.stored(*self._config.call_store(name, self._returned.text))
+            self._offload.stored(*self._config.call_store(name, self._returned.output.text))
         return self._finish()
 
     async def arun(self) -> Finalized:
         import asyncio  # Slow to import, and already loaded wherever this runs.
 
-        name = await asyncio.to_thread(self._offload.write, self._returned.text)
+        name = await asyncio.to_thread(self._offload.write, self._returned.output.text)
         if name is not None:
-            self._offload.stored(*await self._config.acall_store(name, self._returned.text))
+            self._offload.stored(*await self._config.acall_store(name, self._returned.output.text))
         return self._finish()
 
     def _finish(self) -> Finalized:
@@ -65,9 +67,8 @@ class Save:
         self._config.emit(event)
         returned, preview = self._returned, offloaded["preview"]
         own_digest = returned.result.get("digest")
-        output = returned.parts.replace_text(preview) if returned.parts else preview
         return Finalized(
-            result={**returned.result, "output": output},
+            result={**returned.result, "output": returned.output.replace_text(preview)},
             stop_turn=returned.stop_turn,
             saved=Saved(**offloaded["saved"]) if "saved" in offloaded else None,
             save_error=offloaded.get("save_error"),
@@ -76,27 +77,27 @@ class Save:
 
 
 def shorten(
-    config: Config, call: ToolCall, returned: Returned | None, plan: Plan | None
+    config: Config, call: ToolCall, returned: Returned | None, plan: Plan
 ) -> Finalized | Save:
     """The first half of a plan: the result without its reminder, as duplicates share it."""
     if returned is None:
-        return Finalized({"output": (plan or {}).get("refusal", ""), "is_error": True})
-    if plan is None or "cut" not in plan:
-        return Finalized(returned.result, returned.stop_turn)
-    return Save(config, call, returned, plan["cut"])
+        return Finalized({"output": plan.get("refusal", ""), "is_error": True})
+    if "cut" in plan:
+        return Save(config, call, returned, plan["cut"])
+    if plan["clean"] and (shown := returned.output.cleaned()) is not None:
+        return Finalized({**returned.result, "output": shown}, returned.stop_turn)
+    return Finalized(returned.result, returned.stop_turn)
 
 
-def conclude(config: Config, shortened: Finalized, plan: Plan | None) -> Finalized:
+def conclude(config: Config, shortened: Finalized, plan: Plan) -> Finalized:
     """The second half: the reminder and the stop."""
     done = replace(shortened)
-    if plan is None:
-        return done
     for event in plan["events"]:
         config.emit(event)
     if "reminder" in plan:
         done.reminder = Reminder(**plan["reminder"])
     if plan["before"] or plan["after"]:
-        output = surround(done.result["output"], plan["before"], plan["after"])
+        output = Output(done.result["output"]).surround(plan["before"], plan["after"])
         done.result = {**done.result, "output": output}
     if plan["stop_turn"]:
         done.result = {**done.result, "stop_turn": True}
@@ -113,7 +114,7 @@ def _begin(
     config = Config(options)
     returned = given_result(result)
     count = 1 if repeat_count is None else repeat_count
-    plan = config.settings.plan_for_count(call["name"], call["id"], returned.chars, count)
+    plan = config.settings.plan_for_count(call["name"], call["id"], returned, count)
     return config, shorten(config, call, returned, plan), plan
 
 

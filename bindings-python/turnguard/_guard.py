@@ -58,6 +58,10 @@ class TurnGuard:
         """Whether the turn has been stopped. Further calls are refused."""
         return self._turn.stopped()
 
+    def forget(self) -> None:
+        """Says that the model can no longer see the results so far, as after a compaction."""
+        self._turn.forget()
+
     def run_step(self, calls: Sequence[Call], execute: Callable[[Call], object]) -> StepResult:
         """Runs those of a step's calls that need running, and finalizes them all.
 
@@ -76,10 +80,7 @@ class TurnGuard:
         except BaseException:
             self._abandon(step)
             raise
-        plans = self._turn.plan_step(returns)
-        stopped = self._turn.stopped()
-        if plans is None:
-            return StepResult([Finalized(it.result, it.stop_turn) for it in returns if it], stopped)
+        plans, stopped = self._plan(returns)
         planned = enumerate(zip(returns, plans, strict=True))
         return StepResult([self._carry_out(step, index, *it) for index, it in planned], stopped)
 
@@ -100,11 +101,9 @@ class TurnGuard:
         except BaseException:
             self._abandon(step)
             raise
-        plans = self._turn.plan_step(returns)
-        stopped = self._turn.stopped()
+        plans, stopped = self._plan(returns)
         results = []
-        for index, returned in enumerate(returns):
-            plan = plans[index] if plans else None
+        for index, (returned, plan) in enumerate(zip(returns, plans, strict=True)):
             short = self._shorten(step, index, returned, plan)
             step.shortened[index] = await short.arun() if isinstance(short, Save) else short
             results.append(conclude(self._config, step.shortened[index], plan))
@@ -144,9 +143,18 @@ class TurnGuard:
             raise wrong_type("calls", "a list", calls)
         if not callable(execute):
             raise wrong_type("execute", "a function", execute)
-        step = self._step = _Step(list(calls), [])
-        step.actions = self._turn.check_step(step.calls)
-        return step
+        self.begin_step()
+        try:
+            for call in list(calls):
+                self.check_tool_call(call)
+        except BaseException:
+            self.end_step()
+            raise
+        return self._step
+
+    def _plan(self, returns: list[Returned | None]) -> tuple[list[Plan], bool]:
+        plans = self._turn.plan_step(returns)
+        return plans, self.stopped or any(it.stop_turn for it in returns if it)
 
     def _abandon(self, step: _Step) -> None:
         if self._step is step:
@@ -157,7 +165,7 @@ class TurnGuard:
             raise TurnGuardError("wrong_order", _native.STEP_ABANDONED)
 
     def _shorten(
-        self, step: _Step, index: int, returned: Returned | None, plan: Plan | None
+        self, step: _Step, index: int, returned: Returned | None, plan: Plan
     ) -> Finalized | Save:
         if step.actions[index] < 0:
             return shorten(self._config, step.calls[index], returned, plan)
@@ -165,7 +173,7 @@ class TurnGuard:
         return step.shortened.get(step.actions[index], lost)
 
     def _carry_out(
-        self, step: _Step, index: int, returned: Returned | None, plan: Plan | None
+        self, step: _Step, index: int, returned: Returned | None, plan: Plan
     ) -> Finalized:
         short = self._shorten(step, index, returned, plan)
         step.shortened[index] = short.run() if isinstance(short, Save) else short
@@ -179,8 +187,7 @@ def _failed(error: Exception) -> Returned:
 def _run(execute: Callable[..., object], call: ToolCall) -> Returned:
     try:
         value = execute(call)
-        # The usual types come first, because asking an abstract class is slow.
-        if isinstance(value, (str, dict)) or not isinstance(value, Awaitable):
+        if not isinstance(value, Awaitable):
             return Returned(value)
     except Exception as error:
         return _failed(error)

@@ -1,100 +1,190 @@
-"""Reads and rewrites the text of an output: a string, content parts, or data."""
+"""Reads and rewrites the text of an output, by following the paths that core gives."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import copy
+import json
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from . import _native
-from ._data import json_text, well_formed
+from ._data import BYTES, as_text, json_text, well_formed
 
-# A dict, or a Pydantic model such as MCP's `TextContent`.
-Part = Any
+Path = list[Any]
+
+_FIELDS = frozenset(_native.OUTLINE_FIELDS)
 
 
-class Parts:
-    """A list of content parts, and where its text is."""
+class Output:
+    """A string, bytes, data, or content parts, which may be dicts, objects or Pydantic models."""
 
-    def __init__(self, parts: Sequence[Part], texts: dict[int, bool], text_type: str) -> None:
-        self._parts = parts
-        self._in_resource = texts
-        self._text_type = text_type
+    __slots__ = ("_map", "_root", "is_error", "media", "text")
 
-    @classmethod
-    def of(cls, output: object) -> Parts | None:
-        if not isinstance(output, list | tuple):
+    def __init__(self, output: object) -> None:
+        self._root: Any = output
+        self._map: dict[str, Any] | None = None
+        self.is_error: bool | None = None
+        self.media: list[object] = []
+        if not isinstance(output, str):
+            self._map, self.is_error = _native.map_output(_outline(output, ()))
+        if self._map is None:
+            self.text = as_text(output)
+            return
+        if self._map["is_lone_part"]:
+            self._root = [output]
+        pieces = self._map["texts"]
+        self.text = "".join(it["lead"] + as_text(self._follow(it["path"])) for it in pieces)
+        self.media = [self._follow(path) for path in self._map["media"]]
+
+    @property
+    def is_whole_result(self) -> bool:
+        """Whether it is a result of another's making, such as MCP's."""
+        return self._map is not None and not isinstance(self._root, list | tuple)
+
+    def media_text(self) -> str:
+        """Stands for media that cannot be hashed as it is."""
+        return json_text(self.media)
+
+    def replace_text(self, text: str) -> object:
+        if self._map is None:
+            return text
+        draft = _Draft(self._root)
+        for path in reversed(self._map["dropped"]):
+            draft.remove(path)
+        draft.write(self._map["start"], lambda _: text)
+        return draft.value
+
+    def surround(self, before: str, after: str) -> object:
+        if self._map is None:
+            return well_formed(before + self.text + after)
+        draft = _Draft(self._root)
+        if after:
+            draft.write(self._map["end"], lambda own: well_formed(own + after))
+        if before:
+            draft.write(self._map["start"], lambda own: well_formed(before + own))
+        return draft.value
+
+    def cleaned(self) -> object:
+        """The output as `clean_output` shows it, or `None` if that is no different."""
+        draft = _Draft(self._root)
+        for path in [it["path"] for it in self._map["texts"]] if self._map else [[]]:
+            own = self._follow(path)
+            if (text := _native.clean(as_text(own))) is not None:
+                draft.set(path, text if isinstance(own, (str, *BYTES)) else _parsed(text))
+        if draft.value is self._root:
             return None
-        layout = _native.layout_of([_outline(item) for item in output])
-        return cls(output, dict(layout[0]), layout[1]) if layout else None
+        return draft.value[0] if self._map and self._map["is_lone_part"] else draft.value
 
-    def text(self) -> str:
-        return "".join(map(self._text_at, self._in_resource))
+    def _follow(self, path: Path) -> Any:
+        value = self._root
+        for step in path:
+            value = _get(value, step)
+        return value
 
-    def media(self) -> list[Part] | None:
-        return [p for index, p in enumerate(self._parts) if index not in self._in_resource] or None
 
-    def replace_text(self, text: str) -> list[Part]:
-        first = next(iter(self._in_resource))
-        parts = enumerate(self._with_text(first, text))
-        return [part for index, part in parts if index == first or index not in self._in_resource]
+class _Draft:
+    """Edits a copy of an output. Each list or object on the way to an edit is copied once."""
 
-    def surround(self, before: str, after: str) -> list[Part]:
-        joined = len(self._parts) - 1 if after else next(iter(self._in_resource), -1)
-        if joined in self._in_resource:
-            return self._with_text(joined, well_formed(before + self._text_at(joined) + after))
-        added = {"type": self._text_type, "text": before + after}
-        return [*self._parts, added] if after else [added, *self._parts]
+    def __init__(self, root: object) -> None:
+        self._holder: list[Any] = [root]
+        self._copies: dict[int, object] = {}
 
-    def _text_at(self, index: int) -> str:
-        part = _fields(self._parts[index])
-        text: str = (_fields(part["resource"]) if self._in_resource[index] else part)["text"]
+    @property
+    def value(self) -> Any:
+        return self._holder[0]
+
+    def set(self, path: Path, value: object) -> None:
+        _put(*self._open(path), value)
+
+    def remove(self, path: Path) -> None:
+        holder, last = self._open(path)
+        if isinstance(holder, list | dict):
+            del holder[last]
+        else:
+            _put(holder, last, None)
+
+    def write(self, place: dict[str, Any], edit: Callable[[str], str]) -> None:
+        holder, last = self._open(place["path"])
+        if place["part"] is None:
+            _put(holder, last, edit(_get(holder, last)))
+        else:
+            part = {**place["part"], "text": edit("")}
+            holder.insert(last, _as_part_of(self.value, place["path"][0], part))
+
+    def _open(self, path: Path) -> tuple[Any, Any]:
+        holder: Any = self._holder
+        last = 0
+        for step in path:
+            inner = _get(holder, last)
+            if id(inner) not in self._copies:
+                inner = _copy(inner)
+                self._copies[id(inner)] = inner
+                _put(holder, last, inner)
+            holder, last = inner, step
+        return holder, last
+
+
+def _fields(value: object) -> Mapping[Any, Any]:
+    if isinstance(value, Mapping):
+        return value
+    if isinstance(value, type):
+        return {}
+    slots = getattr(type(value), "__dataclass_fields__", ())
+    fields = getattr(value, "__dict__", None) or {name: getattr(value, name) for name in slots}
+    extra = value.model_extra if hasattr(type(value), "model_extra") else None  # type: ignore[attr-defined]
+    return {**{name: it for name, it in fields.items() if name[:1] != "_"}, **(extra or {})}
+
+
+def _get(holder: Any, step: int | str) -> Any:
+    return holder[step] if isinstance(step, int) else _fields(holder)[step]
+
+
+def _put(holder: Any, step: Any, value: object) -> None:
+    if isinstance(holder, list | dict):
+        holder[step] = value
+    elif step in (extra := getattr(holder, "model_extra", None) or {}):
+        extra[step] = value
+    else:
+        # The copy is ours, even if its class is frozen.
+        object.__setattr__(holder, step, value)
+
+
+def _copy(value: object) -> object:
+    if isinstance(value, list | tuple):
+        return list(value)
+    return dict(value) if isinstance(value, Mapping) else copy.copy(value)
+
+
+def _as_part_of(envelope: Any, field: str, part: dict[str, Any]) -> object:
+    """`part` in the class that a Pydantic `envelope` has for it."""
+    try:
+        return getattr(type(envelope).model_validate({field: [part]}), field)[0]
+    except (AttributeError, ValueError):
+        return part
+
+
+def _parsed(text: str) -> object:
+    try:
+        return json.loads(text)
+    except ValueError:
         return text
 
-    def _with_text(self, index: int, text: str) -> list[Part]:
-        parts = list(self._parts)
-        part = parts[index]
-        if self._in_resource[index]:
-            parts[index] = _edited(part, resource=_edited(_fields(part)["resource"], text=text))
-        else:
-            parts[index] = _edited(part, text=text)
-        return parts
 
-
-def _fields(item: object) -> dict[Any, Any]:
-    if isinstance(item, dict):
-        return item
-    return vars(item) if hasattr(type(item), "model_copy") else {}
-
-
-def _edited(part: Part, **fields: object) -> Part:
-    return {**part, **fields} if isinstance(part, dict) else part.model_copy(update=fields)
-
-
-def _outline(item: object) -> dict[str, object] | None:
-    """The shape of an item, which is all that core needs, without its text or its image data."""
-    fields = _fields(item)
-    if not isinstance(fields.get("type"), str):
-        return None
-    outline: dict[str, object] = {k: _blank(v) for k, v in fields.items() if isinstance(k, str)}
-    if resource := _fields(fields.get("resource")):
-        outline["resource"] = {"text": _blank(resource.get("text"))}
-    return {**outline, "type": fields["type"]}
-
-
-def _blank(value: object) -> str | int:
-    return "" if isinstance(value, str) else 0
-
-
-def measure(output: object) -> tuple[str, Parts | None]:
-    if isinstance(output, str):
-        # The native side calls `str`'s own methods, which a subclass could have replaced.
-        return str.__str__(output), None
-    if isinstance(output, bytes):
-        return output.decode(errors="backslashreplace"), None
-    parts = Parts.of(output)
-    return (parts.text() if parts else json_text(output)), parts
-
-
-def surround(output: object, before: str, after: str) -> str | list[Part]:
-    text, parts = measure(output)
-    return parts.surround(before, after) if parts else well_formed(before + text + after)
+def _outline(value: object, holders: tuple[int, ...], name: str | None = None) -> object:
+    """The shape of a value, which is all that core needs, without its text or its image data."""
+    if isinstance(value, str):
+        return value if name in _native.OUTLINE_WORDS else ""
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, int | float):
+        return 0
+    is_read = (name is None or name in _FIELDS) and len(holders) < _native.OUTLINE_DEPTH
+    if not is_read or id(value) in holders:
+        return {}
+    within = (*holders, id(value))
+    if isinstance(value, list | tuple):
+        return [_outline(item, within) for item in value]
+    fields = _fields(value)
+    if _FIELDS.isdisjoint(fields) or not all(isinstance(key, str) for key in fields):
+        return {}
+    return {key: _outline(field, within, key) for key, field in fields.items()}

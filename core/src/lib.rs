@@ -66,6 +66,9 @@ pub mod bindings {
         Call, CallResult, Change, Conversation, Decision, Edit, Facts, Host, Message, Part, Reply,
         Request, Ruling, Setup, Stop, Unsaved,
     };
-    pub use crate::finalize::clean;
+    pub use crate::finalize::{
+        OUTLINE_DEPTH, OUTLINE_FIELDS, OUTLINE_WORDS, TextMap, clean, error_flag,
+    };
+    pub use crate::guard::RESULT_FIELDS;
     pub use crate::settings::{STORE_SECONDS, STORE_TIMED_OUT};
 }

@@ -1,10 +1,10 @@
 // Core's state machine behind the protocol that both engines speak: calls are known by id, are
 // finalized in any order, and a duplicate waits for its original.
 
-import { Turn } from '../guard/turn.js';
-import { constants, type Plan, REFUSE, RUN, RUN_UNPLANNED } from '../native/index.js';
+import { type Action, Planner } from '../guard/planner.js';
+import { constants } from '../native/index.js';
 import { type Config, emit } from '../options/config.js';
-import { surround } from '../results/output.js';
+import { cleaned, measure, surround } from '../results/output.js';
 import { Returned } from '../results/returned.js';
 import { hostDefaults } from './defaults.js';
 import { leaveNote, type Note } from './notes.js';
@@ -16,7 +16,7 @@ const ACTIONS = ['none', 'r1', 'r2', 'r3'] as const;
 /** A call of the open step that is no duplicate. */
 interface Original {
   readonly index: number;
-  readonly action: number;
+  readonly action: Action;
   readonly args: unknown;
   settled: boolean;
   result: HostResult | undefined;
@@ -38,11 +38,10 @@ export class HostRepeats {
   readonly #stop: object;
   /** Text up to this length passes the budget step, with or without a note. */
   readonly #passingChars: number;
-  #turn: Turn;
+  #planner: Planner;
   /** By index in the step. A duplicate has its original. */
   #step: Original[] = [];
   readonly #registered = new Map<string, Registered>();
-  #stepEnded = false;
   #withdrawNotes: (() => void)[] | undefined;
 
   /** `stop` is what a result gains when it ends the turn. */
@@ -50,11 +49,11 @@ export class HostRepeats {
     this.#config = config;
     this.#stop = stop;
     this.#passingChars = Math.min(this.#config.maxChars, hostDefaults().maxChars);
-    this.#turn = new Turn(this.#config);
+    this.#planner = new Planner(this.#config);
   }
 
   beginTurn(): void {
-    this.#turn = new Turn(this.#config);
+    this.#planner = new Planner(this.#config);
   }
 
   beginStep(): void {
@@ -65,13 +64,11 @@ export class HostRepeats {
     this.#withdrawNotes = undefined;
     if (this.#registered.size > 0) this.#registered.clear();
     this.#step = [];
-    this.#stepEnded = false;
-    this.#turn.beginStep();
+    this.#planner.beginStep();
   }
 
   endStep(): void {
-    this.#stepEnded = true;
-    this.#turn.endStep();
+    this.#planner.endStep();
   }
 
   has(id: string): boolean {
@@ -80,9 +77,9 @@ export class HostRepeats {
 
   /** Registers a call. Returns what stands in for its result if it is not to be run. */
   check(id: string, name: string, args: unknown): Placeholder | null {
-    const action = this.#turn.check({ id: String(id), name: String(name) }, args, true);
+    const action = this.#planner.check({ id: String(id), name: String(name), args }, true);
     const index = this.#step.length;
-    const original = (action >= 0 && this.#step[action]) || {
+    const original = (typeof action === 'number' && this.#step[action]) || {
       index,
       action,
       args,
@@ -92,17 +89,17 @@ export class HostRepeats {
       waiting: undefined,
     };
     this.#step.push(original);
-    const waits = action >= 0 || this.#registered.get(id)?.waits === true;
+    const waits = typeof action === 'number' || this.#registered.get(id)?.waits === true;
     this.#registered.set(id, { index, original, waits });
-    if (action === RUN || action === RUN_UNPLANNED) return null;
-    return action === REFUSE ? { output: constants.refusedRepeatText, isError: true } : PLACEHOLDER;
+    if (action === 'run') return null;
+    return action === 'refuse' ? { output: constants.refusedRepeatText, isError: true } : PLACEHOLDER;
   }
 
   /** How the call that was registered last repeats an earlier one, if it does. */
   duplicateKind(): 'same_step' | 'cross_step' | undefined {
     const index = this.#step.length - 1;
     if (this.#step[index]?.index !== index) return 'same_step';
-    return this.#turn.followsItself(index) ? 'cross_step' : undefined;
+    return this.#planner.followsItself(index) ? 'cross_step' : undefined;
   }
 
   /** A promise only if the result has to wait. `report` is told of a repeat. */
@@ -118,9 +115,6 @@ export class HostRepeats {
     if (registered.waits) return this.#share(id, registered);
 
     const call = registered.original;
-    if (call.action === RUN_UNPLANNED && !this.#stepEnded && this.#isShort(result))
-      return settle(call, result);
-
     const step = this.#step;
     // The host counts a call whose tool returned nothing, and leaves the complaint to its loop.
     const returned = new Returned(result ?? PLACEHOLDER, true);
@@ -129,10 +123,6 @@ export class HostRepeats {
     return digesting.then(() =>
       this.#step === step ? this.#judge(id, name, call, result, returned, report) : result,
     );
-  }
-
-  #isShort(result: HostResult | undefined): boolean {
-    return typeof result?.output === 'string' && result.output.length <= this.#passingChars;
   }
 
   #judge(
@@ -144,15 +134,14 @@ export class HostRepeats {
     report: (it: Repeat) => void,
   ): HostResult {
     const config = this.#config;
-    const planned = this.#turn.planCall(call.index, call.action === REFUSE ? undefined : returned);
-    const ownText = returned.output.text;
-    if (!planned && ownText.length <= hostDefaults().maxChars) return settle(call, given);
-
-    let result = given;
-    const plan: Plan = planned ?? { before: '', after: '', stopTurn: false, events: [] };
+    const plan = this.#planner.planCall(call.index, call.action === 'refuse' ? undefined : returned);
+    const shown = plan.clean ? (cleaned(returned.output) as HostResult['output'] | undefined) : undefined;
+    const own = shown === undefined ? returned.output : measure(shown, true);
+    const ownText = own.text;
+    let result = shown === undefined ? given : { ...given, output: shown };
     let text = ownText;
     if (plan.before || plan.after) {
-      const output = surround(returned.output, plan, (it) => it) as HostResult['output'];
+      const output = surround(own, plan, (it) => it) as HostResult['output'];
       text = typeof output === 'string' ? output : plan.before + ownText + plan.after;
       result = { ...result, output };
     }
@@ -179,7 +168,7 @@ export class HostRepeats {
 
   async #share(id: string, { index, original }: Registered): Promise<HostResult> {
     if (this.#config.onEvent && index !== original.index) {
-      for (const event of this.#turn.planCall(index)?.events ?? []) emit(this.#config, event);
+      for (const event of this.#planner.planCall(index).events) emit(this.#config, event);
     }
     if (!original.settled) {
       await new Promise<void>((wake) => {

@@ -3,8 +3,9 @@
 import { checked } from '../errors.js';
 import { native, type Plan } from '../native/index.js';
 import { type Config, configure, emit, plainCopy, requireString } from '../options/config.js';
+import { letNodeFreeHandles } from '../options/handles.js';
 import { optionsJson } from '../options/json.js';
-import { measure, replaceText, surround } from '../results/output.js';
+import { cleaned, measure, replaceText, surround } from '../results/output.js';
 import { Returned } from '../results/returned.js';
 import { offload } from '../results/slices.js';
 import type { Finalized, FinalizeOptions, ToolCall, ToolResult } from '../types.js';
@@ -31,14 +32,9 @@ export async function finalizeToolResult(request: FinalizeRequest): Promise<Fina
   const returned = Returned.fromCaller(result);
   const [chars, count] = [returned.output.text.length, optionsJson(repeatCount ?? 1)];
   const plan: Plan = JSON.parse(
-    checked(() => native.planForCount(config.settings, call.name, call.id, chars, count)),
+    checked(() => native.planForCount(config.settings, call.name, call.id, chars, returned.sample(), count)),
   );
   return conclude(config, await shorten(config, call, returned, plan), plan);
-}
-
-/** @internal */
-export function unchanged({ result, stopTurn }: Returned): Finalized {
-  return { result, stopTurn };
 }
 
 /** @internal The first half of a plan: the result without its reminder, as duplicates share it. */
@@ -46,11 +42,15 @@ export async function shorten(
   config: Config,
   call: ToolCall,
   returned: Returned | undefined,
-  plan: Plan | undefined,
+  plan: Plan,
 ): Promise<Finalized> {
-  if (!returned) return { result: { output: plan?.refusal ?? '', isError: true }, stopTurn: false };
-  if (!plan?.cut) return unchanged(returned);
+  await letNodeFreeHandles();
+  if (!returned) return { result: { output: plan.refusal ?? '', isError: true }, stopTurn: false };
   const { output, result, stopTurn } = returned;
+  if (!plan.cut) {
+    const shown = plan.clean ? cleaned(output) : undefined;
+    return { result: shown === undefined ? result : { ...result, output: shown }, stopTurn };
+  }
   const [{ preview, ...outcome }] = await Promise.all([
     offload(config, call, output.text, plan.cut),
     returned.takeDigest(),
@@ -60,9 +60,8 @@ export async function shorten(
 }
 
 /** @internal The second half: the reminder and the stop. */
-export function conclude(config: Config, shortened: Finalized, plan: Plan | undefined): Finalized {
+export function conclude(config: Config, shortened: Finalized, plan: Plan): Finalized {
   const done = { ...shortened };
-  if (!plan) return done;
   for (const event of plan.events) emit(config, event);
   if (plan.reminder) done.reminder = plan.reminder;
   if (plan.before || plan.after) {

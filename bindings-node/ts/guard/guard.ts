@@ -1,10 +1,10 @@
 import { TurnGuardError, wrongType } from '../errors.js';
-import { constants, type Plan, REFUSE, RUN } from '../native/index.js';
+import { constants, type Plan } from '../native/index.js';
 import { type Config, configure, describe, requireString } from '../options/config.js';
 import { Returned } from '../results/returned.js';
 import type { Decision, Finalized, StepResult, ToolCall, ToolResult, TurnGuardOptions } from '../types.js';
-import { conclude, shorten, unchanged } from './finalize.js';
-import { Turn } from './turn.js';
+import { conclude, shorten } from './finalize.js';
+import { type Action, Planner } from './planner.js';
 
 /** For a host to end the turn with, when the model still calls tools after the stop. */
 export const STOPPED_TEXT: string = constants.stoppedText;
@@ -12,39 +12,43 @@ export const STOPPED_TEXT: string = constants.stoppedText;
 /** A call of the open step. */
 interface Entry {
   readonly call: ToolCall;
-  /** `RUN`, `REFUSE`, or the index of the call to reuse. */
-  readonly action: number;
+  readonly action: Action;
   shortened: Promise<Finalized> | undefined;
 }
 
 /** Guards one turn: the steps between two user messages. */
 export class TurnGuard {
   readonly #config: Config;
-  #turn: Turn;
+  #planner: Planner;
   #step: Entry[] = [];
   /** Set while a very long result is being digested, since later ones are judged after it. */
   #backlog: Promise<unknown> | undefined;
 
   constructor(options?: TurnGuardOptions) {
     this.#config = configure(options);
-    this.#turn = new Turn(this.#config);
+    this.#planner = new Planner(this.#config);
   }
 
   /** The guard of which `snapshot()` gave `snapshot`. Options are not part of a snapshot. */
   static restore(snapshot: string, options?: TurnGuardOptions): TurnGuard {
     const guard = new TurnGuard(options);
-    guard.#turn = new Turn(guard.#config, requireString('snapshot', snapshot));
+    guard.#planner = new Planner(guard.#config, requireString('snapshot', snapshot));
     return guard;
   }
 
   /** The turn's counts and hashes as JSON, taken between steps. It holds no tool text. */
   snapshot(): string {
-    return this.#turn.snapshot();
+    return this.#planner.snapshot();
   }
 
   /** Whether the turn has been stopped. Further calls are refused. */
   get stopped(): boolean {
-    return this.#turn.stopped();
+    return this.#planner.stopped();
+  }
+
+  /** Says that the model can no longer see the results so far, as after a compaction. */
+  forget(): void {
+    this.#planner.forget();
   }
 
   /**
@@ -67,7 +71,7 @@ export class TurnGuard {
       const running: Promise<unknown>[] = [];
       for (let index = 0; index < given.length; index++) {
         this.#requireCurrent(step, given.length);
-        if (step[index]?.action !== RUN) continue;
+        if (step[index]?.action !== 'run') continue;
         const pending = runTool(config, execute, given[index] as Call, returns, index);
         if (pending && config.concurrent) running.push(pending);
         else if (pending) await pending;
@@ -79,9 +83,8 @@ export class TurnGuard {
       throw error;
     }
 
-    const plans = this.#turn.planStep(step.length, returns);
-    const stopTurn = this.stopped;
-    if (!plans) return { results: (returns as Returned[]).map(unchanged), stopTurn };
+    const plans = this.#planner.planStep(step.length, returns);
+    const stopTurn = this.stopped || returns.some((returned) => returned?.stopTurn);
     const results: Finalized[] = [];
     for (const [index, plan] of plans.entries()) {
       results.push(await this.#carryOut(step, index, returns[index], plan));
@@ -91,7 +94,7 @@ export class TurnGuard {
 
   /** Opens a step, and abandons any that is open. */
   beginStep(): void {
-    this.#turn.beginStep();
+    this.#planner.beginStep();
     this.#step = [];
     this.#backlog = undefined;
   }
@@ -99,8 +102,7 @@ export class TurnGuard {
   /** Adds a call to the step, and says whether to run it. */
   checkToolCall(call: ToolCall): Decision {
     const action = this.#check(call);
-    if (action === RUN) return { action: 'run' };
-    if (action === REFUSE) return { action: 'refuse' };
+    if (typeof action === 'string') return { action };
     return { action: 'reuse', originalId: (this.#step[action] as Entry).call.id };
   }
 
@@ -109,8 +111,8 @@ export class TurnGuard {
     requireString('id', id);
     const given = result === undefined ? undefined : Returned.fromCaller(result);
     const step = this.#step;
-    const index = this.#turn.claim(id, given !== undefined);
-    const returned = step[index]?.action === RUN ? given : undefined;
+    const index = this.#planner.claim(id, given !== undefined);
+    const returned = step[index]?.action === 'run' ? given : undefined;
 
     const digesting = returned?.prepare(this.#config);
     if (digesting || this.#backlog) {
@@ -120,24 +122,29 @@ export class TurnGuard {
       if (this.#backlog === backlog) this.#backlog = undefined;
       this.#requireCurrent(step, step.length);
     }
-    return this.#carryOut(step, index, returned, this.#turn.planCall(index, returned));
+    return this.#carryOut(step, index, returned, this.#planner.planCall(index, returned));
   }
 
   /** Closes the step. */
   endStep(): void {
-    this.#turn.endStep();
+    this.#planner.endStep();
   }
 
-  #check(given: ToolCall): number {
+  #check(given: ToolCall): Action {
     const call = readCall(given);
-    const action = this.#turn.check(call, call.args, false);
+    const action = this.#planner.check(call, false);
     this.#step.push({ call, action, shortened: undefined });
     return action;
   }
 
-  async #carryOut(step: Entry[], index: number, returned?: Returned, plan?: Plan): Promise<Finalized> {
+  async #carryOut(
+    step: Entry[],
+    index: number,
+    returned: Returned | undefined,
+    plan: Plan,
+  ): Promise<Finalized> {
     const entry = step[index] as Entry;
-    const original = entry.action >= 0 ? step[entry.action] : undefined;
+    const original = typeof entry.action === 'number' ? step[entry.action] : undefined;
     entry.shortened = original?.shortened ?? shorten(this.#config, entry.call, returned, plan);
     return conclude(this.#config, await entry.shortened, plan);
   }
@@ -159,6 +166,7 @@ function readCall(call: ToolCall): ToolCall {
       args: call.args,
       polling: call.polling,
       dedupe: call.dedupe,
+      cutOff: call.cutOff,
     };
     if (copy.args === undefined && !('args' in call)) stray = Object.keys(call).find((key) => !(key in copy));
   } catch (cause) {
@@ -168,8 +176,9 @@ function readCall(call: ToolCall): ToolCall {
   if (stray !== undefined) throw wrongType('call.args', `given in place of "${stray}"`, undefined);
   requireString('call.id', copy.id);
   requireString('call.name', copy.name);
-  if (typeof (copy.polling ?? true) !== 'boolean') throw wrongType('call.polling', 'a boolean', copy.polling);
-  if (typeof (copy.dedupe ?? true) !== 'boolean') throw wrongType('call.dedupe', 'a boolean', copy.dedupe);
+  for (const flag of ['polling', 'dedupe', 'cutOff'] as const) {
+    if (typeof (copy[flag] ?? true) !== 'boolean') throw wrongType(`call.${flag}`, 'a boolean', copy[flag]);
+  }
   return copy;
 }
 

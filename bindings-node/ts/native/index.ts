@@ -11,6 +11,7 @@ export type Cut = { readonly handle: 'Cut' };
 export interface Plan {
   refusal?: string;
   cut?: Cut;
+  clean: boolean;
   before: string;
   after: string;
   reminder?: Reminder;
@@ -24,14 +25,21 @@ export interface Offloaded {
   saveError?: string;
 }
 
-export interface TextPart {
-  index: number;
-  inResource: boolean;
+export type Path = readonly (string | number)[];
+
+export interface Place {
+  path: Path;
+  part: object | null;
 }
 
-export interface Layout {
-  texts: TextPart[];
-  textType: string;
+/** See `core/src/finalize/text_map.rs`. */
+export interface TextMap {
+  isLonePart: boolean;
+  texts: { lead: string; path: Path }[];
+  media: Path[];
+  dropped: Path[];
+  start: Place;
+  end: Place;
 }
 
 export interface SavedOutputTool {
@@ -42,22 +50,3 @@ export interface SavedOutputTool {
   /** The value of the `readTool` option that makes previews name it. */
   readonly readTool: ReadTool;
 }
-
-/** What `check` returns when it is not the index of a call to reuse. */
-export const RUN = -1;
-export const REFUSE = -2;
-/** Run it, and don't ask for a plan if its result is short and its step still open. */
-export const RUN_UNPLANNED = -3;
-
-/** The moves of `moveOn` and `check`. */
-export const END_STEP = 1;
-export const BEGIN_STEP = 2;
-
-/** The flags of `judge`. */
-export const RAN = 1;
-export const IS_ERROR = 2;
-export const IS_NOT_ERROR = 4;
-export const STOP_TURN = 8;
-export const TEXT_IS_DIGEST = 16;
-export const CARRIES_DIGEST = 32;
-export const PLAN = 64;

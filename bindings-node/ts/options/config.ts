@@ -1,6 +1,7 @@
 import { checked, TurnGuardError, wrongType } from '../errors.js';
 import { native, type SettingsHandle } from '../native/index.js';
 import type { Store, TurnGuardEvent, TurnGuardOptions } from '../types.js';
+import { countHandle } from './handles.js';
 import { optionsJson } from './json.js';
 
 /** Options that core has checked, and the caller's functions, which stay on this side. */
@@ -19,6 +20,7 @@ export function configure(options: TurnGuardOptions | undefined, forAgentCore = 
   const { store, onEvent, ...rest } = plainCopy('options', options ?? {});
   const json = optionsJson({ ...rest, store: unlessFunction(store), onEvent: unlessFunction(onEvent) });
   const settings = checked(() => native.newSettings(json, forAgentCore));
+  countHandle();
   const { maxChars, readsAnswers, remind, stop } = JSON.parse(native.describeSettings(settings));
   return {
     settings,

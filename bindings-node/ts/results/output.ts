@@ -1,94 +1,152 @@
-// Reads and rewrites the text of an output: a string, content parts, or data.
+// Reads and rewrites the text of an output, by following the paths that core gives.
 
-import { inspect } from 'node:util';
-import { hashMedia } from '../guard/tape.js';
-import { type Layout, native, type TextPart } from '../native/index.js';
+import { tapeOf } from '../guard/tape.js';
+import { constants, native, type Path, type Place, type TextMap } from '../native/index.js';
+import type { ToolResult } from '../types.js';
+import { asText, isBytes } from './data.js';
 
-type Part = Record<string, unknown>;
+export { jsonText } from './data.js';
+
+type Value = ToolResult['output'];
+type Fields = Record<string | number, unknown>;
 
 export interface Output {
   readonly text: string;
-  readonly parts?: readonly Part[];
-  readonly layout?: Layout;
+  /** What the paths of `map` start from. With no map, it is the text or the data. */
+  readonly root: unknown;
+  readonly map?: TextMap;
+  readonly media: readonly unknown[];
+  /** The output's own flag, as MCP's results have. */
+  readonly isError?: boolean | null;
 }
 
 export function measure(output: unknown, knownToBeParts = false): Output {
-  if (typeof output === 'string') return { text: output };
-  try {
-    if (Array.isArray(output)) {
-      const layout: Layout | null = JSON.parse(native.layoutOf(outline(output), knownToBeParts));
-      if (layout)
-        return { text: layout.texts.map((at) => textAt(output, at)).join(''), parts: output, layout };
+  if (typeof output === 'object') {
+    try {
+      const [map, isError]: [TextMap | null, boolean | null] = JSON.parse(
+        native.mapOutput(JSON.stringify(outline(output, [])), knownToBeParts),
+      );
+      if (!map) return { text: asText(output), root: output, media: [], isError };
+      const root = map.isLonePart ? [output] : output;
+      const text = map.texts.map(({ lead, path }) => lead + asText(follow(root, path))).join('');
+      return { text, root, map, media: map.media.map((path) => follow(root, path)), isError };
+    } catch {
+      // Parts that cannot be read are data that cannot be serialised.
     }
-  } catch {
-    // Parts that cannot be read are data that cannot be serialised.
   }
-  return { text: jsonText(output) };
+  return { text: asText(output), root: output, media: [] };
 }
 
-export function jsonText(value: unknown): string {
-  try {
-    return JSON.stringify(value) ?? '';
-  } catch {
-    // It is cyclic, or holds a BigInt or a getter that throws. `inspect` runs none of its code.
-    return inspect(value, { depth: 8, maxArrayLength: null, maxStringLength: null, customInspect: false });
-  }
-}
+const [FIELDS, WORDS] = [new Set<string>(constants.outlineFields), new Set<string>(constants.outlineWords)];
 
-/** The shape of each item, which is all that core needs, without its text or its image data. */
-function outline(items: readonly unknown[]): string {
-  const blank = (value: unknown): '' | 0 => (typeof value === 'string' ? '' : 0);
-  return JSON.stringify(
-    items.map((item) => {
-      const { type, resource } = (item ?? {}) as Part;
-      if (typeof type !== 'string') return null;
-      const fields = Object.entries(item as Part).map(([key, value]) => [key.toWellFormed(), blank(value)]);
-      const inner =
-        resource && typeof resource === 'object'
-          ? { resource: { text: blank((resource as Part).text) } }
-          : {};
-      return { ...Object.fromEntries(fields), ...inner, type: type.toWellFormed() };
-    }),
+/** The shape of a value, which is all that core needs, without its text or its image data. */
+function outline(value: unknown, holders: readonly unknown[], name?: string): unknown {
+  if (typeof value === 'string') return name && WORDS.has(name) ? value.toWellFormed() : '';
+  if (value == null || typeof value === 'boolean') return value ?? null;
+  if (typeof value !== 'object') return 0;
+  const isRead = (name === undefined || FIELDS.has(name)) && holders.length < constants.outlineDepth;
+  if (!isRead || isBytes(value) || holders.includes(value)) return {};
+  const within = [...holders, value];
+  if (Array.isArray(value)) return value.map((item) => outline(item, within));
+  const names = ArrayBuffer.isView(value) ? [] : Object.keys(value);
+  if (!names.some((key) => FIELDS.has(key))) return {};
+  return Object.fromEntries(
+    names.map((key) => [key.toWellFormed(), outline((value as Fields)[key], within, key)]),
   );
 }
 
-function textAt(parts: readonly Part[], { index, inResource }: TextPart): string {
-  const part = parts[index] as Part;
-  return (inResource ? (part.resource as Part) : part).text as string;
+function follow(root: unknown, path: Path): unknown {
+  return path.reduce((value, step) => (value as Fields)[step], root);
 }
 
-function withText(parts: readonly Part[], { index, inResource }: TextPart, text: string): Part[] {
-  const part = parts[index] as Part;
-  const edit = inResource ? { resource: { ...(part.resource as Part), text } } : { text };
-  return parts.with(index, { ...part, ...edit });
+/** Edits a copy of an output. Each list or object on the way to an edit is copied once. */
+class Draft {
+  readonly #holder: Fields;
+  readonly #copies = new Set<unknown>();
+
+  constructor(root: unknown) {
+    this.#holder = { root };
+  }
+
+  get value(): Value {
+    return this.#holder.root as Value;
+  }
+
+  set(path: Path, value: unknown): void {
+    const [holder, last] = this.#open(path);
+    holder[last] = value;
+  }
+
+  remove(path: Path): void {
+    const [holder, last] = this.#open(path);
+    if (Array.isArray(holder)) holder.splice(last as number, 1);
+    else delete holder[last];
+  }
+
+  write({ path, part }: Place, edit: (text: string) => string): void {
+    const [holder, last] = this.#open(path);
+    if (part && Array.isArray(holder)) holder.splice(last as number, 0, { ...part, text: edit('') });
+    else holder[last] = edit(holder[last] as string);
+  }
+
+  #open(path: Path): [holder: Fields, last: string | number] {
+    let [holder, last]: [Fields, string | number] = [this.#holder, 'root'];
+    for (const step of path) {
+      const next = holder[last] as object;
+      if (!this.#copies.has(next)) holder[last] = Array.isArray(next) ? [...next] : { ...next };
+      [holder, last] = [holder[last] as Fields, step];
+      this.#copies.add(holder);
+    }
+    return [holder, last];
+  }
 }
 
-export function hasMedia({ parts, layout }: Output): boolean {
-  return parts?.length !== layout?.texts.length;
+export function hasMedia({ media }: Output): boolean {
+  return media.length > 0;
 }
 
 export function mediaHash(output: Output): string | undefined {
-  if (!hasMedia(output)) return undefined;
-  const texts = new Set(output.layout?.texts.map(({ index }) => index));
-  return hashMedia(output.parts?.filter((_, index) => !texts.has(index)) ?? []);
+  return hasMedia(output) ? native.hashMedia(tapeOf(output.media)) : undefined;
 }
 
-export function replaceText({ parts, layout }: Output, text: string): string | Part[] {
-  const [first, ...others] = layout?.texts ?? [];
-  if (!parts || !first) return text;
-  const dropped = new Set(others.map(({ index }) => index));
-  return withText(parts, first, text).filter((_, index) => !dropped.has(index));
+export function replaceText({ root, map }: Output, text: string): Value {
+  if (!map) return text;
+  const draft = new Draft(root);
+  for (const path of map.dropped.toReversed()) draft.remove(path);
+  draft.write(map.start, () => text);
+  return draft.value;
 }
 
-/** Puts `before` or `after` around the text. `tidy` gets each string that is written. */
+/** Puts `before` and `after` around the text. `tidy` gets each string that is written. */
 export function surround(
-  { text, parts, layout }: Output,
+  { text, root, map }: Output,
   { before, after }: { before: string; after: string },
   tidy: (text: string) => string,
-): string | Part[] {
-  if (!parts || !layout) return tidy(before + text + after);
-  const added = { type: layout.textType, text: before + after };
-  const joined = after ? layout.texts.find(({ index }) => index === parts.length - 1) : layout.texts[0];
-  if (joined) return withText(parts, joined, tidy(before + textAt(parts, joined) + after));
-  return after ? [...parts, added] : [added, ...parts];
+): Value {
+  if (!map) return tidy(before + text + after);
+  const draft = new Draft(root);
+  if (after) draft.write(map.end, (own) => tidy(own + after));
+  if (before) draft.write(map.start, (own) => tidy(before + own));
+  return draft.value;
+}
+
+/** The output as `cleanOutput` shows it, or `undefined` if that is no different. */
+export function cleaned({ root, map }: Output): Value | undefined {
+  const draft = new Draft(root);
+  for (const { path } of map?.texts ?? [{ path: [] }]) {
+    const own = follow(root, path);
+    const text = native.clean(asText(own));
+    if (text !== null) draft.set(path, typeof own === 'string' || isBytes(own) ? text : parsed(text));
+  }
+  if (Object.is(draft.value, root)) return undefined;
+  return map?.isLonePart ? (follow(draft.value, [0]) as Value) : draft.value;
+}
+
+/** Cyclic data was printed, and stays text. */
+function parsed(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
 }

@@ -1,10 +1,11 @@
 // What a tool returned, read once and handed to core.
 
 import { TurnGuardError, wrongType } from '../errors.js';
-import { CARRIES_DIGEST, constants, IS_ERROR, IS_NOT_ERROR, RAN, STOP_TURN } from '../native/index.js';
+import { constants, type ResultFacts } from '../native/index.js';
 import { type Config, describe } from '../options/config.js';
 import type { ToolResult } from '../types.js';
-import { measure, type Output } from './output.js';
+import { isBytes } from './data.js';
+import { measure, mediaHash, type Output } from './output.js';
 import { digestOf } from './slices.js';
 
 export class Returned {
@@ -12,43 +13,56 @@ export class Returned {
   readonly stopTurn: boolean;
   /** The result's own, or ours once it has been worked out. */
   digest: string | undefined;
-  /** For the addon's `judge`. */
-  readonly flags: number;
+  readonly #hasOwnDigest: boolean;
+  readonly #isError: boolean | undefined;
 
   constructor(
     readonly result: ToolResult,
     outputIsTextOrParts = false,
   ) {
-    const { output, isError, stopTurn, digest } = result;
-    this.output = measure(output, outputIsTextOrParts);
+    const { output, isError, is_error, stopTurn, digest } = result as ToolResult & { is_error?: unknown };
+    const measured = measure(output, outputIsTextOrParts);
+    // With no output, the other fields are all that can be news.
+    this.output = output == null ? { ...measured, media: otherFields(result) } : measured;
     this.stopTurn = stopTurn === true;
     this.digest = typeof digest === 'string' ? digest : undefined;
-    this.flags =
-      RAN |
-      (isError === true ? IS_ERROR : isError === false ? IS_NOT_ERROR : 0) |
-      (this.stopTurn ? STOP_TURN : 0) |
-      (this.digest === undefined ? 0 : CARRIES_DIGEST);
+    this.#hasOwnDigest = this.digest !== undefined;
+    this.#isError = [isError, is_error, measured.isError].find((flag) => typeof flag === 'boolean');
   }
 
   /** From what `execute` returned: a result if it has an `output`, and otherwise the output. */
   static fromTool(value: unknown): Returned {
-    return new Returned(isResult(value) ? value : { output: value as ToolResult['output'] });
+    const isWhole = isResult(value) && (value.output != null || otherFields(value).length === 0);
+    return new Returned(isWhole ? value : { output: value as ToolResult['output'] });
   }
 
   /** From a caller's `result` argument. */
   static fromCaller(value: unknown): Returned {
     try {
-      if (typeof value === 'string' || isResult(value)) return Returned.fromTool(value);
+      const returned = isResult(value) ? new Returned(value) : Returned.fromTool(value);
+      if (isResult(value) || typeof value === 'string' || isBytes(value)) return returned;
+      if (returned.output.map && !Array.isArray(value)) return returned;
     } catch (cause) {
       throw new TurnGuardError('invalid_argument', `result could not be read: ${describe(cause)}`, { cause });
     }
     throw wrongType('result', 'a string or an object with an output', value);
   }
 
-  /** Digests long text ahead of judging it. Returns a promise only if that takes several slices. */
-  prepare({ maxChars, readsAnswers }: Config): Promise<unknown> | undefined {
-    const isLong = this.output.text.length > Math.min(maxChars, constants.sliceChars);
-    return isLong && readsAnswers ? this.takeDigest() : undefined;
+  /** As much of the text as core reads in one piece. */
+  sample(): string {
+    return this.output.text.slice(0, constants.sliceChars);
+  }
+
+  facts({ readsAnswers }: Config): ResultFacts {
+    const { digest, output, stopTurn } = this;
+    const media = readsAnswers && digest === undefined ? mediaHash(output) : undefined;
+    const [hasOwnDigest, isError] = [this.#hasOwnDigest, this.#isError];
+    return { chars: output.text.length, digest, hasOwnDigest, media, isError, stopTurn } as ResultFacts;
+  }
+
+  /** Digests text that is longer than its sample, ahead of judging it. */
+  prepare({ readsAnswers }: Config): Promise<unknown> | undefined {
+    return readsAnswers && this.output.text.length > constants.sliceChars ? this.takeDigest() : undefined;
   }
 
   takeDigest(): Promise<unknown> | undefined {
@@ -61,4 +75,9 @@ export class Returned {
 
 function isResult(value: unknown): value is ToolResult {
   return typeof value === 'object' && value !== null && 'output' in value;
+}
+
+function otherFields(result: ToolResult): unknown[] {
+  const known: readonly string[] = constants.resultFields;
+  return Object.entries(result).flatMap(([name, value]) => (known.includes(name) ? [] : [value]));
 }

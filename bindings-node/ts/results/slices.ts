@@ -3,7 +3,8 @@
 import { type Cut, constants, native, type Offloaded } from '../native/index.js';
 import { type Config, emit } from '../options/config.js';
 import type { ToolCall, TurnGuardEvent } from '../types.js';
-import { jsonText, mediaHash, type Output } from './output.js';
+import { jsonText } from './data.js';
+import { mediaHash, type Output } from './output.js';
 import { callStore } from './store.js';
 
 const { sliceChars } = constants;

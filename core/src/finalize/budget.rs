@@ -23,6 +23,8 @@ pub(super) struct Size {
     step_limit: usize,
     /// About how long its preview would be.
     preview: usize,
+    /// The same without its focus, for which no other result is cut.
+    least_preview: usize,
     has_own_limit: bool,
     from_read_tool: bool,
     is_page: bool,
@@ -53,6 +55,7 @@ impl Settings {
             limit,
             step_limit: self.max_step_chars,
             preview: without_focus.saturating_add(rules.focus_chars).min(limit).max(without_focus),
+            least_preview: without_focus,
             has_own_limit: own_limit.is_some(),
             from_read_tool: tool == rules.read_tool.name,
             is_page: tool == PAGING_TOOL.as_str(),
@@ -77,6 +80,7 @@ impl Settings {
         let header = self.offload.header_chars(size.from_read_tool);
         if let Some(tokens) = self.offload.preview_tokens {
             size.preview = size.preview.min(share(tokens).max(header));
+            size.least_preview = size.least_preview.min(size.preview);
         }
         self.with_room_for_own_limit(size)
     }
@@ -95,9 +99,9 @@ impl Settings {
     /// The cut for the next result of a step that has `spent` so much, which it then adds to.
     pub(super) fn cut_next(&self, size: Size, spent: &mut Spent) -> Option<Cut> {
         let left = self.max_step_chars.saturating_sub(spent.all);
-        let room = self.chars_for(size, left).max(size.preview);
+        let room = self.chars_for(size, left).max(size.least_preview);
         let is_over = !self.is_exempt(size, spent) && size.chars > room.min(size.limit);
-        let shown = if is_over { size.preview } else { size.chars };
+        let shown = if is_over { size.preview.min(room) } else { size.chars };
         spent.all = spent.all.saturating_add(self.cost(size, shown));
         is_over.then(|| self.cut(size, room))
     }
@@ -123,7 +127,7 @@ impl Settings {
             None => 0,
         };
         for (index, size) in in_order {
-            let fits = room(size, whole, previews) >= size.preview.min(size.chars);
+            let fits = room(size, whole, previews) >= size.least_preview.min(size.chars);
             if fits && size.chars <= size.limit {
                 break;
             }

@@ -1,4 +1,4 @@
-//! Where the text is in an output that is a list of content parts.
+//! Which items of a list of typed content parts are text.
 
 use serde::Serialize;
 use serde_json::{Map, Value};

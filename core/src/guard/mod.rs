@@ -1,5 +1,6 @@
 //! The library as Rust programs use it: a [`Turn`] with the I/O done, on `serde_json` values.
 
+mod output;
 mod result;
 
 use std::fmt;
@@ -7,7 +8,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-pub use result::{Finalized, ToolCall, ToolResult};
+pub use result::{Finalized, RESULT_FIELDS, ToolCall, ToolResult};
 
 use crate::error::Error;
 use crate::fields::Naming;

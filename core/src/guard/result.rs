@@ -3,12 +3,17 @@
 use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
-use crate::finalize::{Layout, Reminder, Returned, TextPart};
+use super::output;
+use crate::finalize::{Reminder, Returned, error_flag};
 use crate::offload::Saved;
-use crate::repeats::{Answer, KeyWriter};
+use crate::repeats::Answer;
 use crate::text::Text;
+
+/// The fields of a result, in either spelling. Beside a null `output`, any other is data.
+pub const RESULT_FIELDS: &[&str] =
+    &["output", "isError", "is_error", "stopTurn", "stop_turn", "truncated", "digest"];
 
 /// A model's call to a tool.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,9 +48,9 @@ impl ToolCall {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ToolResult {
-    /// Text, a list of content parts, or any other value, which is measured as its JSON text.
+    /// Text, content parts (alone or in a result such as MCP's), or data, measured as its JSON text.
     pub output: Value,
-    /// Whether the tool failed. If `None`, the start of the text decides what counts as a failure.
+    /// Whether the tool failed. If `None`, the output's own flag decides, or else its wording.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub is_error: Option<bool>,
     /// The turn is to end.
@@ -93,89 +98,44 @@ impl ToolResult {
         Self { is_error: Some(true), ..Self::new(output) }
     }
 
-    fn layout(&self) -> Option<Layout> {
-        Layout::of(self.output.as_array()?)
-    }
-
-    fn parts(&self) -> Option<(&Vec<Value>, Layout)> {
-        self.output.as_array().zip(self.layout())
-    }
-
     pub(crate) fn text(&self) -> Cow<'_, str> {
-        if let Some((parts, layout)) = self.parts() {
-            let text = |part: &TextPart| parts.get(part.index)?.pointer(pointer(*part))?.as_str();
-            return layout.texts.iter().filter_map(text).collect::<String>().into();
-        }
-        self.output.as_str().map_or_else(|| self.output.to_string().into(), Cow::from)
+        output::text(&self.output)
     }
 
     pub(crate) fn returned(&self) -> Returned {
         let text = self.text();
         let read = || Answer::of(&&*text, self.media_hash());
+        let respelt = || self.extra.get("is_error").and_then(Value::as_bool);
         Returned {
             answer: Some(self.digest.as_deref().map_or_else(read, Answer::from_digest)),
             chars: (&*text).char_count(),
             is_digested: self.digest.is_some(),
-            is_error: self.is_error,
+            is_error: self.is_error.or_else(respelt).or_else(|| error_flag(&self.output)),
             stop_turn: self.stop_turn,
         }
     }
 
+    /// With no output, the other fields are all that can be news.
     fn media_hash(&self) -> u128 {
-        let Some((parts, layout)) = self.parts() else { return 0 };
-        if layout.texts.len() == parts.len() {
-            return 0;
+        if !self.output.is_null() {
+            return output::media_hash(&self.output);
         }
-        let mut media = parts.iter().enumerate().filter(|(index, _)| !layout.is_text(*index));
-        let hash = KeyWriter::hash(|writer| media.try_for_each(|(_, part)| writer.value(part)));
-        hash.unwrap_or_default()
+        let data = self.extra.iter().filter(|(name, _)| !RESULT_FIELDS.contains(&name.as_str()));
+        output::hash_of(data.map(|(_, value)| value))
     }
 
     pub(crate) fn replace_text(&mut self, preview: String) {
-        let (Some(layout), Value::Array(parts)) = (self.layout(), &mut self.output) else {
-            self.output = preview.into();
-            return;
-        };
-        let Some(&first) = layout.texts.first() else { return };
-        edit_text(parts, first, |text| *text = preview);
-        let kept = |&(index, _): &(usize, Value)| index == first.index || !layout.is_text(index);
-        *parts = parts.drain(..).enumerate().filter(kept).map(|(_, part)| part).collect();
+        output::replace_text(&mut self.output, preview);
     }
 
     /// Carries out [`Plan::clean`](crate::parts::Plan::clean).
     pub(crate) fn clean(&mut self) {
-        if let Some(text) = self.output.as_str().and_then(crate::finalize::clean) {
-            self.output = text.into();
-        }
+        output::clean_text(&mut self.output);
     }
 
     pub(crate) fn surround(&mut self, before: &str, after: &str) {
-        if before.is_empty() && after.is_empty() {
-            return;
+        if !before.is_empty() || !after.is_empty() {
+            output::surround(&mut self.output, before, after);
         }
-        let (Some(layout), Value::Array(parts)) = (self.layout(), &mut self.output) else {
-            self.output = [before, &self.text(), after].concat().into();
-            return;
-        };
-        let new_part = |text: &str| json!({ "type": layout.text_type, "text": text });
-        match (layout.texts.first(), layout.ending(parts.len())) {
-            (Some(&first), _) if after.is_empty() => {
-                edit_text(parts, first, |it| it.insert_str(0, before));
-            }
-            (None, _) if after.is_empty() => parts.insert(0, new_part(before)),
-            (_, Some(last)) => edit_text(parts, last, |text| text.push_str(after)),
-            (_, None) => parts.push(new_part(after)),
-        }
-    }
-}
-
-const fn pointer(part: TextPart) -> &'static str {
-    if part.in_resource { "/resource/text" } else { "/text" }
-}
-
-fn edit_text(parts: &mut [Value], part: TextPart, edit: impl FnOnce(&mut String)) {
-    let text = parts.get_mut(part.index).and_then(|it| it.pointer_mut(pointer(part)));
-    if let Some(Value::String(text)) = text {
-        edit(text);
     }
 }

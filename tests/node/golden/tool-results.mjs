@@ -7,7 +7,7 @@ const { TurnGuard } = turnguard;
 
 /** Plays one step, whose calls carry the results that their tools return. */
 function playStep(guard, calls) {
-  for (const call of calls) only(call, 'id', 'name', 'args', 'polling', 'dedupe', 'result');
+  for (const call of calls) only(call, 'id', 'name', 'args', 'polling', 'dedupe', 'cutOff', 'result');
   const ran = [];
   const execute = (call) => {
     ran.push(call);

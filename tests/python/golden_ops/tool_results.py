@@ -16,7 +16,9 @@ def options_of(given):
 
 
 def result_of(given):
-    return snake_keys(given) if isinstance(given, dict) else given
+    """Respells a result or a call, but not what a tool itself made."""
+    is_ours = isinstance(given, dict) and ("output" in given or "name" in given)
+    return snake_keys(given) if is_ours else given
 
 
 def camel(name):
@@ -44,8 +46,8 @@ def play_step(guard, calls):
         ran.append(call["id"])
         return result_of(call["result"])
 
-    known = ("id", "name", "args", "polling", "dedupe", "result")
-    numbered = [{"id": str(n), **only(call, *known)} for n, call in enumerate(calls, 1)]
+    known = ("id", "name", "args", "polling", "dedupe", "cutOff", "result")
+    numbered = [{"id": str(n), **snake_keys(only(call, *known))} for n, call in enumerate(calls, 1)]
     return {**as_golden(guard.run_step(numbered, execute)), "ran": ran}
 
 

@@ -32,8 +32,7 @@ fn a_released_snapshot_goes_on_even_if_reordered_and_indented() {
     let turns: Vec<Value> =
         serde_json::from_str(include_str!("../../released/snapshots.json")).unwrap();
     assert!(!turns.is_empty());
-    // Node wrote these, and the crate hashes a result's images differently from the bindings.
-    for turn in turns.iter().filter(|turn| turn["name"] != "an answer with an image") {
+    for turn in &turns {
         let written = turn["snapshot"].as_str().unwrap();
         let mut reordered: Value = serde_json::from_str(written).unwrap();
         reordered.sort_all_objects();

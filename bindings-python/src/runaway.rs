@@ -3,14 +3,13 @@
 use std::sync::{Mutex, PoisonError};
 
 use pyo3::prelude::*;
-use pyo3::types::PyString;
 
 use crate::convert::wrong_type;
 use crate::text::lossy;
 
 /// Watches one stream of text for a loop: one passage, written over and over.
 #[pyclass(frozen, module = "turnguard")]
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct RepetitionWatch(Mutex<turnguard::RepetitionWatch>);
 
 #[pymethods]

@@ -14,6 +14,14 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
+def retried(state: _native.CapAttempt | _native.CappedCall, error: object) -> bool:
+    """Gives core the error, and raises the overflow that it may answer with."""
+    try:
+        return state.retry(error_json(error))
+    except ContextOverflowError as overflow:
+        raise overflow from (error if isinstance(error, BaseException) else None)
+
+
 class CapAttempt:
     """One model call, from `CapGuard.begin`. Its cap is the one to send now."""
 
@@ -43,10 +51,7 @@ class CapAttempt:
         True means send again, with the updated cap; False that no cap cures it. Raises
         `ContextOverflowError` when compaction is the cure.
         """
-        try:
-            again = self._state.retry(error_json(error))
-        except ContextOverflowError as overflow:
-            raise overflow from (error if isinstance(error, BaseException) else None)
+        again = retried(self._state, error)
         self._read_cap()
         return again
 

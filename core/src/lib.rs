@@ -62,6 +62,7 @@ pub mod bindings {
         ANSWER_STEP_TEXT, AnswerOutcome, BREAKER_ENV_VAR, BREAKER_STOP_REASON, Breaker, Spill,
         with_breaker,
     };
+    pub use crate::cap::{CapChange, CapFacts, CappedCall, Caps};
     pub use crate::conversation::{
         Call, CallResult, Change, Conversation, Decision, Edit, Facts, Host, Message, Part, Reply,
         Request, Ruling, Setup, Stop, Unsaved,

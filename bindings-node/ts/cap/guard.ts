@@ -89,6 +89,13 @@ export class CapGuard<Name extends ProviderName = ProviderName> {
   }
 }
 
+/** @internal Gives core the error, and throws the overflow that it may answer with. */
+export function retried(state: Pick<NativeAttempt, 'retry'>, error: unknown): boolean {
+  const outcome: boolean | Overflow = JSON.parse(state.retry(errorJson(error)));
+  if (Array.isArray(outcome)) throw new ContextOverflowError(outcome[0], { ...outcome[1], cause: error });
+  return outcome;
+}
+
 function attemptOf<Name extends string>(state: NativeAttempt): CapAttempt<Name> {
   function currentCap(): object {
     const { contextFull: _, ...cap }: CompletionCap = JSON.parse(state.cap());
@@ -96,8 +103,7 @@ function attemptOf<Name extends string>(state: NativeAttempt): CapAttempt<Name> 
   }
 
   function retry(error: unknown): boolean {
-    const outcome: boolean | Overflow = JSON.parse(state.retry(errorJson(error)));
-    if (Array.isArray(outcome)) throw new ContextOverflowError(outcome[0], { ...outcome[1], cause: error });
+    const outcome = retried(state, error);
     Object.assign(attempt, currentCap());
     return outcome;
   }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::{CapField, CapRequest, CapSetting, Provider, models};
 
@@ -50,10 +50,18 @@ pub struct CompletionCap {
     /// The room is below the least cap that the API accepts.
     pub context_full: bool,
     /// The request's thinking budget, lowered if it must be to stay below the cap. 0 is off.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "automatic_as_negative")]
     pub thinking_budget_tokens: Option<u64>,
     /// Settings that were ignored or overridden.
     pub warnings: Vec<String>,
+}
+
+#[expect(clippy::ref_option, reason = "serde passes a reference to the field")]
+fn automatic_as_negative<S: Serializer>(budget: &Option<u64>, json: S) -> Result<S::Ok, S::Error> {
+    match *budget {
+        Some(CapRequest::AUTOMATIC_THINKING) => json.serialize_some(&-1),
+        budget => budget.serialize(json),
+    }
 }
 
 /// Computes the completion cap for one request.
@@ -74,8 +82,7 @@ pub struct CompletionCap {
 pub fn compute_completion_cap(request: &CapRequest) -> CompletionCap {
     let mut warnings = Vec::new();
     let (tokens, reason) = look_up(request, request.setting(&mut warnings));
-    let field = request.provider.field(request.model.as_deref().unwrap_or_default());
-    CompletionCap::new(request, field, tokens, reason, warnings)
+    CompletionCap::new(request, request.field(), tokens, reason, warnings)
 }
 
 fn look_up(request: &CapRequest, setting: CapSetting) -> (Option<u64>, CapReason) {
@@ -130,7 +137,9 @@ impl CompletionCap {
             _ => (tokens, reason),
         };
         let thinking_budget_tokens = request.thinking_budget_tokens.map(|budget| {
-            let Some(cap) = tokens.filter(|cap| *cap <= budget) else { return budget };
+            let Some(cap) = tokens.filter(|cap| Some(*cap) <= request.fixed_budget()) else {
+                return budget;
+            };
             // Half, because a budget just below the cap would leave nothing for the answer.
             let fitted = if cap > min_budget { (cap / 2).max(min_budget) } else { 0 };
             warnings.push(format!(
@@ -138,7 +147,7 @@ impl CompletionCap {
             ));
             fitted
         });
-        let thinks = request.thinking_budget_tokens.is_some_and(|budget| budget > 0);
+        let thinks = request.fixed_budget().is_some();
         let too_little = |room| room < min_cap || (thinks && room <= min_budget);
         Self {
             tokens,

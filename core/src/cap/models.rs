@@ -41,7 +41,6 @@ fn ceiling_of(family: &str, version: (u8, u8)) -> Option<u64> {
 
 /// Whether the model refuses a thinking block once anything before that block has changed.
 /// False for any model that is not known to.
-#[allow(dead_code, reason = "for the conversation model")]
 pub(crate) fn binds_thinking(model: &str) -> bool {
     claude_of(model).is_some_and(|(family, version)| match family.as_str() {
         "opus" | "sonnet" | "haiku" | "mythos" => version >= Some((5, 5)),

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::Provider;
+use super::{CapField, Provider};
 use crate::error::Error;
-use crate::fields::{Fields, MAX_WHOLE, Naming, quoted, whole};
+use crate::fields::{Fields, MAX_WHOLE, Naming, count, quoted, whole};
 
 /// The environment variables that set a cap, strongest first. Copy them into [`CapRequest::env`].
 pub const CAP_ENV_VARS: [&str; 2] = ["KIMI_MODEL_MAX_COMPLETION_TOKENS", "KIMI_MODEL_MAX_TOKENS"];
@@ -31,7 +31,7 @@ impl ContextUsage {
         Fields::read_at("usage", json, naming, Self::read)
     }
 
-    fn read(fields: &mut Fields) -> Result<Self, Error> {
+    pub(super) fn read(fields: &mut Fields) -> Result<Self, Error> {
         Ok(Self {
             used_context_tokens: fields.count("usedContextTokens")?,
             estimated_tail_tokens: fields.count("estimatedTailTokens")?,
@@ -82,13 +82,18 @@ pub struct CapRequest {
     pub existing_cap_tokens: Option<u64>,
     /// Taken off the room, for what the usage figures may have missed.
     pub safety_margin_tokens: u64,
-    /// The thinking budget that the request would carry, which must stay below the cap.
+    /// The thinking budget that the request would carry, which must stay below the cap, or
+    /// [`CapRequest::AUTOMATIC_THINKING`].
     pub thinking_budget_tokens: Option<u64>,
     /// The values of [`CAP_ENV_VARS`]. The process environment is never read.
     pub env: BTreeMap<String, String>,
 }
 
 impl CapRequest {
+    /// Gemini's thinking budget of -1, which leaves it to the model. It is never lowered, and is -1
+    /// in JSON.
+    pub const AUTOMATIC_THINKING: u64 = u64::MAX;
+
     /// A request about which nothing else is known.
     #[must_use]
     pub fn new(provider: Provider) -> Self {
@@ -126,7 +131,7 @@ impl CapRequest {
                 max_output_size: fields.count("maxOutputSize")?,
                 existing_cap_tokens: fields.count("existingCapTokens")?,
                 safety_margin_tokens: fields.count("safetyMarginTokens")?.unwrap_or_default(),
-                thinking_budget_tokens: fields.count("thinkingBudgetTokens")?,
+                thinking_budget_tokens: read_budget(fields)?,
                 env: fields.get("env", "an object of strings", read_env)?.unwrap_or_default(),
             };
             Ok(provider.map(|_| request))
@@ -145,6 +150,19 @@ impl CapRequest {
         Some(self.window()?.saturating_sub(taken))
     }
 
+    pub(super) fn field(&self) -> CapField {
+        self.provider.field(self.model.as_deref().unwrap_or_default())
+    }
+
+    /// The thinking budget, if thinking is on and is not left to the model.
+    pub(super) fn fixed_budget(&self) -> Option<u64> {
+        self.thinking_budget_tokens.filter(|budget| (1..Self::AUTOMATIC_THINKING).contains(budget))
+    }
+
+    pub(super) fn explicit_cap(&self) -> Option<u64> {
+        self.setting(&mut Vec::new()).tokens()
+    }
+
     pub(super) fn setting(&self, warnings: &mut Vec<String>) -> CapSetting {
         let configured = CapSetting::resolve(
             self.max_completion_tokens,
@@ -159,6 +177,12 @@ impl CapRequest {
             .min()
             .map_or(configured, CapSetting::Explicit)
     }
+}
+
+pub(super) fn read_budget(fields: &mut Fields) -> Result<Option<u64>, Error> {
+    fields.get("thinkingBudgetTokens", "a whole number, 0 or more, or -1 for automatic", |value| {
+        count(value).or((whole(value)? == -1).then_some(CapRequest::AUTOMATIC_THINKING))
+    })
 }
 
 fn read_env(env: &Value) -> Option<BTreeMap<String, String>> {

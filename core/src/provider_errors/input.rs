@@ -89,6 +89,11 @@ impl ProviderError {
         }
     }
 
+    /// Whether the status says that the same request may be answered later.
+    pub(crate) const fn is_transient(&self) -> bool {
+        matches!(self.status, Some(408 | 429 | 500..))
+    }
+
     /// The message, within the size bound.
     pub(super) fn bounded_message(&self) -> String {
         let bytes = self.message.as_bytes();

@@ -1,7 +1,5 @@
 //! What a looping model is told.
 
-use std::sync::LazyLock;
-
 use serde::Serialize;
 
 use crate::options::Placement;
@@ -29,13 +27,11 @@ const ADVICE: [&str; 3] = [
 ];
 
 /// A stall may be honest work, so the model is only asked.
-const STALLED_ADVICE: [&str; 3] = [
+const STALLED_ADVICE: [&str; 2] = [
     "If these calls are getting the task done, carry on. If you are looking for something, say what \
      is missing, and look for it in a different way.",
     "If these calls are getting the task done, carry on. If not, varying them further is unlikely \
      to help: test the assumption behind them, use another source, or work with what you have.",
-    "If these calls are getting the task done, carry on. If not, change your approach, or tell the \
-     user what you tried and what is in the way.",
 ];
 
 const PATTERNS: [Pattern; 6] = [
@@ -91,7 +87,7 @@ impl Reminder {
 
 /// A reminder in its tags, with `{count}` and `{tool}` still to fill in.
 fn template(pattern: Pattern, rung: usize, custom: Option<&[String; 3]>) -> Option<String> {
-    let advice = if pattern == Pattern::Stalled { STALLED_ADVICE } else { ADVICE };
+    let advice: &[_] = if pattern == Pattern::Stalled { &STALLED_ADVICE } else { &ADVICE };
     let body = match custom {
         Some(texts) => texts.get(rung)?.clone(),
         None => format!("{} {}", observation(pattern, rung), advice.get(rung)?),
@@ -124,8 +120,8 @@ const fn observation(pattern: Pattern, rung: usize) -> &'static str {
         Pattern::Consecutive if rung == 1 => "You have made this same call {count} times in a row.",
         Pattern::Consecutive => "You keep making this same call.",
         Pattern::Stalled => {
-            "For {count} steps, your calls (the latest to {tool}) have varied, but have brought \
-             nothing that you had not seen."
+            "{count} times now, your calls (the latest to {tool}) have brought nothing that you had \
+             not already seen."
         }
     }
 }
@@ -174,15 +170,11 @@ pub(crate) fn fate_of(text: &str) -> Fate {
 
 /// What follows the reminder that `text` starts with.
 fn after_reminder<'a>(settings: &Settings, text: &'a str) -> Option<&'a str> {
-    static DEFAULTS: LazyLock<Vec<String>> = LazyLock::new(|| {
-        let rungs = |pattern| (0..3).filter_map(move |rung| template(pattern, rung, None));
-        PATTERNS.into_iter().flat_map(rungs).collect()
-    });
     text.starts_with(OPEN).then_some(())?;
-    let custom = |rung| template(Pattern::SameCall, rung, Some(settings.reminders.as_ref()?));
-    let mut customs = (0..3).filter_map(custom);
-    let by_default = DEFAULTS.iter().find_map(|template| after_filled(template, text, None));
-    by_default.or_else(|| customs.find_map(|template| after_filled(&template, text, None)))
+    let customs = settings.reminders.iter().map(|texts| (Pattern::SameCall, Some(texts)));
+    let ladders = customs.chain(PATTERNS.map(|pattern| (pattern, None)));
+    let rungs = |(pattern, texts)| (0..3).filter_map(move |rung| template(pattern, rung, texts));
+    ladders.flat_map(rungs).find_map(|template| after_filled(&template, text, None))
 }
 
 /// What follows `template`, filled in, at the start of `text`. `tool` is the name, once known.

@@ -1,25 +1,27 @@
 //! Reduces what a tool returned to the little that a verdict needs.
 
 use std::fmt;
+use std::sync::Arc;
 
 use twox_hash::XxHash3_128;
 
-use super::failure::opens_as_failure;
-use super::noise::blank_noise;
+use super::detail::{Blanked, Detail};
+use super::wording::opens_as_failure;
 use crate::text::Text;
 
-/// Noise never spans lines, so text is blanked a line at a time. A longer line is taken in pieces.
-const LINE_BYTES: usize = 1 << 16;
-/// Longer answers are not searched for quoted arguments. No error message comes near this.
-const KEPT_BYTES: usize = 1 << 14;
+/// Noise never spans lines, so text is read in pieces of whole lines, up to this long. An answer
+/// of several pieces has no [`Detail`].
+const PIECE_BYTES: usize = 1 << 16;
 
-/// A tool's output with its noise blanked. It prints as the result's `digest`.
+/// A tool's output as hashes. It is cheap to clone, and prints as the result's `digest`.
 #[derive(Clone, Debug)]
 pub struct Answer {
+    /// Of the text without what is incidental.
     pub(super) hash: u128,
+    /// Of the text without its stamps too.
+    pub(super) bare: u128,
     pub(super) opens_as_failure: bool,
-    /// The blanked text, if it is short.
-    pub(super) text: Option<Vec<u8>>,
+    pub(super) detail: Option<Arc<Detail>>,
 }
 
 impl Answer {
@@ -34,36 +36,53 @@ impl Answer {
     #[must_use]
     pub fn from_digest(digest: &str) -> Self {
         let ours = || {
-            let (kind, hash) = digest.strip_prefix("tg1")?.split_once('-')?;
+            let (kind, hashes) = digest.strip_prefix("tg1")?.split_once('-')?;
             let opens_as_failure = ["", "e"].iter().position(|&it| it == kind)? == 1;
-            Some((u128::from_str_radix(hash, 16).ok()?, opens_as_failure))
+            let (hash, bare) = hashes.split_once('-').unwrap_or((hashes, hashes));
+            let [hash, bare] = [hash, bare].map(|hex| u128::from_str_radix(hex, 16).ok());
+            Some(Self { hash: hash?, bare: bare?, opens_as_failure, detail: None })
         };
-        let (hash, opens_as_failure) =
-            ours().unwrap_or_else(|| (!XxHash3_128::oneshot(digest.as_bytes()), false));
-        Self { hash, opens_as_failure, text: None }
+        ours().unwrap_or_else(|| {
+            let hash = !XxHash3_128::oneshot(digest.as_bytes());
+            Self { hash, bare: hash, opens_as_failure: false, detail: None }
+        })
     }
 
     /// What is left of it in its digest.
     pub(crate) const fn digested(&self) -> Self {
-        Self { hash: self.hash, opens_as_failure: self.opens_as_failure, text: None }
+        Self { detail: None, ..*self }
     }
 }
 
 impl fmt::Display for Answer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "tg1{}-{:032x}", if self.opens_as_failure { "e" } else { "" }, self.hash)
+        write!(f, "tg1{}-{:032x}", if self.opens_as_failure { "e" } else { "" }, self.hash)?;
+        if self.bare == self.hash { Ok(()) } else { write!(f, "-{:032x}", self.bare) }
     }
 }
 
 /// Builds an [`Answer`] from slices. Where they are cut makes no difference.
 #[derive(Default)]
 pub struct AnswerReader {
-    /// The start of a line whose end has not come yet.
+    /// The start of a piece whose end has not come yet.
     partial: Vec<u8>,
-    /// Blanked text that is not hashed yet. A short answer stays here whole.
-    blanked: Vec<u8>,
-    /// The hash so far and how the text opened, once the answer has proved long.
-    long: Option<Box<(XxHash3_128, bool)>>,
+    /// The latest piece.
+    blanked: Blanked,
+    /// The pieces before it.
+    earlier: Option<Box<Earlier>>,
+}
+
+struct Earlier {
+    hash: XxHash3_128,
+    bare: XxHash3_128,
+    opens_as_failure: bool,
+}
+
+impl Earlier {
+    fn add(&mut self, piece: &Blanked) {
+        self.hash.write(&piece.text);
+        self.bare.write(&piece.bare);
+    }
 }
 
 impl fmt::Debug for AnswerReader {
@@ -81,44 +100,54 @@ impl AnswerReader {
             partial.extend_from_slice(rest);
             rest = &partial;
         }
-        while rest.len() > LINE_BYTES {
-            let window = rest.split_at(LINE_BYTES).0;
+        while rest.len() > PIECE_BYTES {
+            let window = rest.split_at(PIECE_BYTES).0;
             let end =
                 memchr::memrchr(b'\n', window).or_else(|| memchr::memrchr2(b',', b';', window));
             let piece;
-            (piece, rest) = rest.split_at(end.map_or(LINE_BYTES, |at| at.saturating_add(1)));
-            self.blank(piece);
+            (piece, rest) = rest.split_at(end.map_or(PIECE_BYTES, |at| at.saturating_add(1)));
+            self.read(piece);
         }
         if last {
-            self.blank(rest);
+            self.read(rest);
         } else {
             self.partial = rest.to_vec();
         }
     }
 
-    fn blank(&mut self, piece: &[u8]) {
-        self.blanked.reserve(piece.len());
-        blank_noise(piece, &mut self.blanked);
-        if self.long.is_some() || self.blanked.len() > KEPT_BYTES {
-            let start =
-                || Box::new((XxHash3_128::new(), opens_as_failure(&self.blanked, |_| false)));
-            self.long.get_or_insert_with(start).0.write(&self.blanked);
-            self.blanked.clear();
+    fn read(&mut self, piece: &[u8]) {
+        if !self.blanked.text.is_empty() {
+            let start = || {
+                let opens_as_failure = opens_as_failure(&self.blanked.bare, |_| false);
+                Box::new(Earlier {
+                    hash: XxHash3_128::new(),
+                    bare: XxHash3_128::new(),
+                    opens_as_failure,
+                })
+            };
+            self.earlier.get_or_insert_with(start).add(&self.blanked);
         }
+        self.blanked.read(piece);
     }
 
     /// Ends the answer. `media` is a hash of the output's other parts, or 0.
     #[must_use]
     pub fn finish(self, media: u128) -> Answer {
-        let (hash, opens_as_failure, text) = match self.long {
-            Some(long) => (long.0.finish_128(), long.1, None),
-            None => (
-                XxHash3_128::oneshot(&self.blanked),
-                opens_as_failure(&self.blanked, |_| false),
-                // An error with a new screenshot is not the old error.
-                Some(self.blanked).filter(|_| media == 0),
-            ),
+        let Self { blanked, earlier, .. } = self;
+        let is_list = blanked.is_list();
+        let (hash, bare, opens_as_failure, detail) = if let Some(mut all) = earlier {
+            all.add(&blanked);
+            (all.hash.finish_128(), all.bare.finish_128(), all.opens_as_failure, None)
+        } else {
+            (
+                XxHash3_128::oneshot(&blanked.text),
+                XxHash3_128::oneshot(&blanked.bare),
+                opens_as_failure(&blanked.bare, |_| false),
+                // The same text with a new screenshot is not the old answer.
+                (media == 0).then(|| Arc::new(Detail::of(blanked))),
+            )
         };
-        Answer { hash: hash ^ media, opens_as_failure, text }
+        let bare = if is_list { hash } else { bare };
+        Answer { hash: hash ^ media, bare: bare ^ media, opens_as_failure, detail }
     }
 }

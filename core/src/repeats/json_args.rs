@@ -51,6 +51,7 @@ impl KeyWriter {
             Err(Stop::Unkeyable) => Err(Unkeyable),
             Ok(Some(_)) | Err(Stop::NotJson) => {
                 self.restart();
+                self.quotable.is_unfinished = text.starts_with(&[b'{'.into()]);
                 self.tag(b'r')?;
                 self.string(text)
             }

@@ -32,7 +32,7 @@ pub struct KeyWriter {
     values: usize,
     ignored: Vec<String>,
     non_finite_is_null: bool,
-    quotable: Quotable,
+    pub(super) quotable: Quotable,
 }
 
 #[derive(Debug)]
@@ -48,6 +48,8 @@ struct OpenObject {
 pub(super) struct Quotable {
     pub(super) text: Vec<u16>,
     pub(super) numbers: Vec<f64>,
+    /// They begin as a JSON object and are not JSON.
+    pub(super) is_unfinished: bool,
 }
 
 #[expect(clippy::missing_errors_doc, reason = "said once, on the type")]
@@ -70,6 +72,7 @@ impl KeyWriter {
         self.objects.clear();
         self.quotable.text.clear();
         self.quotable.numbers.clear();
+        self.quotable.is_unfinished = false;
         (self.depth, self.values) = (0, 0);
     }
 
@@ -81,10 +84,6 @@ impl KeyWriter {
     pub(super) fn key(&mut self, tool: &str) -> u128 {
         self.bytes.extend(tool.as_bytes());
         self.finish()
-    }
-
-    pub(super) const fn quotable(&self) -> &Quotable {
-        &self.quotable
     }
 
     pub(super) fn tag(&mut self, tag: u8) -> Written {

@@ -27,6 +27,16 @@ pub(crate) struct Ladder {
     pub(crate) stop: u64,
 }
 
+/// How unsure it is that a call failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Doubt {
+    None,
+    /// It has no flag, but the shell itself complains.
+    Slight,
+    /// Only its wording says so.
+    Wording,
+}
+
 /// What one call's repetition calls for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
@@ -56,5 +66,40 @@ impl Ladder {
         };
         let level = self.remind.iter().map(|&from| u8::from(rung >= from)).sum();
         Verdict { pattern, count, level, stop: rung >= self.stop }
+    }
+
+    /// By how many steps, at most, guesses of this kind delay the stop.
+    pub(super) const fn delay(self, doubt: Doubt) -> u64 {
+        match doubt {
+            Doubt::None => 0,
+            Doubt::Slight => self.stop.div_ceil(3),
+            Doubt::Wording => self.stop,
+        }
+    }
+
+    /// A delay holds back the stop and the last reminder, but not the first two.
+    pub(super) fn delayed_verdict(self, pattern: Pattern, count: u64, delay: u64) -> Verdict {
+        let sure = self.verdict(pattern, count.saturating_sub(delay));
+        let level = self.verdict(pattern, count).level.min(2).max(sure.level);
+        Verdict { count, level, ..sure }
+    }
+
+    /// A stall is told one rung late, and now and then, since it may go on for long and be honest.
+    /// It never gets the last reminder, which asks for the final answer.
+    pub(super) fn stalled(self, count: u64) -> Option<Verdict> {
+        let [_, first, again] = self.remind;
+        let level = if count.is_multiple_of(again) { 2 } else { (count == first).into() };
+        (count > 0 && level > 0).then_some(Verdict {
+            pattern: Pattern::Stalled,
+            count,
+            level,
+            stop: false,
+        })
+    }
+
+    /// For calls that one step has made `rounds` times over.
+    pub(super) fn stalled_in_step(self, rounds: u64) -> Option<Verdict> {
+        let verdict = Verdict { pattern: Pattern::Stalled, count: rounds, level: 1, stop: false };
+        (rounds >= self.remind[0]).then_some(verdict)
     }
 }

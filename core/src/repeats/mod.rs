@@ -2,23 +2,26 @@
 
 mod answer;
 mod consecutive;
-mod failure;
+mod detail;
 mod json_args;
 mod key;
 mod ladder;
+mod learned;
+mod memory;
 mod noise;
 mod progress;
+mod quoted;
 mod reuse;
 mod run;
 mod seen;
 mod snapshot;
+mod stall;
 #[cfg(test)]
 mod tests;
 mod wall;
+mod wording;
 
 use std::collections::HashMap;
-
-use twox_hash::XxHash3_64;
 
 pub use answer::{Answer, AnswerReader};
 pub(crate) use json_args::utf16;
@@ -28,19 +31,15 @@ pub(crate) use ladder::{Ladder, Verdict};
 
 use crate::error::Error;
 use crate::options::{Policy, ToolPolicy};
-use consecutive::{InRow, Streak};
+use consecutive::InRow;
 use key::Quotable;
-use progress::Sighting;
+use memory::Memory;
 use reuse::Reuse;
-use seen::Novelty;
-use snapshot::Memory;
 
 /// Polling calls are exempt until this many have passed with no news from any other call.
 const MAX_POLLS: u64 = 300;
 /// Stands for the arguments and the failure of every call that was cut off.
 const CUT_OFF: u64 = u64::from_be_bytes(*b"cut off.");
-/// Keeps the hashes of what users say apart from those of calls.
-const HEARD: u64 = u64::from_be_bytes(*b"heard it");
 
 #[derive(Clone, Debug)]
 pub(crate) struct RepeatRules {
@@ -97,6 +96,8 @@ pub(crate) struct Checked {
     pub(crate) is_cut_off: bool,
     key: Option<u64>,
     polling: bool,
+    dedupe: bool,
+    read_only: bool,
     in_row: InRow,
     quotable: Quotable,
 }
@@ -105,6 +106,14 @@ impl Checked {
     pub(crate) const fn is_keyed(&self) -> bool {
         self.key.is_some()
     }
+}
+
+/// The one call of a step that is told of a stall, and its verdict if a later call ends that.
+#[derive(Clone, Copy, Debug)]
+struct Stalled {
+    index: usize,
+    without: Verdict,
+    ladder: Ladder,
 }
 
 #[derive(Debug, Default)]
@@ -119,6 +128,7 @@ pub(crate) struct Repeats {
     /// A tool of the open step has asked to end the turn.
     tool_stopped: bool,
     step_is_numbered: bool,
+    stalled: Option<Stalled>,
     writer: KeyWriter,
 }
 
@@ -140,7 +150,7 @@ impl Repeats {
     }
 
     pub(crate) const fn steps(&self) -> u64 {
-        self.memory.progress.steps()
+        self.memory.progress.clock().step
     }
 
     pub(crate) fn forget_before(&mut self, steps: u64) {
@@ -148,12 +158,7 @@ impl Repeats {
     }
 
     pub(crate) fn hear(&mut self, text: &Answer) {
-        let hash = XxHash3_64::oneshot_with_seed(HEARD, &text.hash.to_le_bytes());
-        let Memory { stopped, polls, progress, streak } = &mut self.memory;
-        if progress.is_first_time(hash) {
-            progress.start_over();
-            (*stopped, *polls, *streak) = (false, 0, Streak::default());
-        }
+        self.memory.hear(text);
     }
 
     pub(crate) fn calls(&self) -> &[Checked] {
@@ -178,6 +183,8 @@ impl Repeats {
         (self.step_may_progress, self.tool_stopped, self.step_is_numbered) = (false, false, false);
         self.stop_is_final = self.memory.stopped;
         self.memory.progress.begin_step();
+        self.memory.stall.begin_step();
+        self.stalled = None;
     }
 
     pub(crate) fn end_step(&mut self) {
@@ -208,8 +215,8 @@ impl Repeats {
         let index = self.calls.len();
         let in_row = InRow::after(self.calls.last().map(|call| call.in_row), key);
         let polling = head.polling.unwrap_or(tool.polling) && !is_cut_off;
-        let may_share = fate.is_none() && head.dedupe.or(tool.dedupe).unwrap_or(true);
-        let shared_key = wide_key.filter(|_| may_share);
+        let dedupe = head.dedupe.or(tool.dedupe).unwrap_or(true);
+        let shared_key = wide_key.filter(|_| dedupe && fate.is_none());
         let after_stop = self.memory.stopped && !rules.as_agent_core;
 
         let action = match shared_key.and_then(|key| self.reuse.original_of(key)) {
@@ -236,9 +243,11 @@ impl Repeats {
             is_cut_off,
             key,
             polling,
+            dedupe,
+            read_only: tool.read_only,
             in_row,
             quotable: if reads_answers {
-                self.writer.quotable().clone()
+                self.writer.quotable.clone()
             } else {
                 Quotable::default()
             },
@@ -275,7 +284,11 @@ impl Repeats {
         let (mut verdict, is_news) = match (call.action, rules.policy) {
             (Action::Refuse, _) if call.after_stop => (Verdict::NONE, false),
             (Action::Reuse(original), _) => {
-                (self.calls.get(original).map_or(Verdict::NONE, |original| original.verdict), false)
+                let verdict = self.calls.get(original).map(|original| original.verdict);
+                (
+                    verdict.filter(|it| it.pattern != Pattern::Stalled).unwrap_or(Verdict::NONE),
+                    false,
+                )
             }
             (_, Policy::Consecutive) => {
                 let exempt = if call.polling { MAX_POLLS } else { 0 };
@@ -286,7 +299,14 @@ impl Repeats {
                 )
             }
             (_, Policy::Progress) => {
-                let verdict = self.memory.judge_progress(rules, call, answer, is_error);
+                let mut verdict = self.memory.judge(rules.ladder, call, answer, is_error);
+                if verdict.level == 0
+                    && self.stalled.is_none()
+                    && let Some(stalled) = self.memory.stall.verdict(rules.ladder)
+                {
+                    let without = std::mem::replace(&mut verdict, stalled);
+                    self.stalled = Some(Stalled { index, without, ladder: rules.ladder });
+                }
                 (verdict, self.memory.progress.step_had_news())
             }
         };
@@ -303,56 +323,19 @@ impl Repeats {
 
     /// With the whole step judged, takes back the verdicts on repeats that came before its news.
     pub(crate) fn reconsider_step(&mut self) {
+        if let Some(Stalled { index, without, ladder }) = self.stalled
+            && let Some(call) = self.calls.get_mut(index)
+        {
+            call.verdict = self.memory.stall.verdict(ladder).unwrap_or(without);
+        }
         if !self.memory.progress.step_had_news() {
             return;
         }
         for call in &mut self.calls {
-            if call.verdict.pattern != Pattern::ChangingAnswers {
+            if !matches!(call.verdict.pattern, Pattern::ChangingAnswers | Pattern::Stalled) {
                 call.verdict = Verdict::NONE;
             }
         }
         self.memory.stopped = self.stop_is_final || self.calls.iter().any(|call| call.verdict.stop);
-    }
-}
-
-impl Memory {
-    fn judge_progress(
-        &mut self,
-        rules: &RepeatRules,
-        call: &Checked,
-        answer: Option<&Answer>,
-        is_error: Option<bool>,
-    ) -> Verdict {
-        if call.is_cut_off {
-            let is_new = self.progress.is_first_time(CUT_OFF);
-            let novelty = if is_new { Novelty::New } else { Novelty::Known };
-            // Its arguments are unknown, so it counts as another call at the same wall.
-            let key = CUT_OFF.wrapping_add(self.progress.steps());
-            return self.progress.count(Some(key), Some([CUT_OFF; 2]), novelty, rules.ladder);
-        }
-        let sighting = call.key.zip(answer).map(|(key, answer)| Sighting {
-            call_and_answer: XxHash3_64::oneshot_with_seed(key, &answer.hash.to_le_bytes())
-                ^ u64::from(is_error == Some(true)),
-            wall: wall::wall_hashes(&call.head.name, answer, is_error, &call.quotable),
-        });
-        let novelty = match sighting {
-            Some(sighting) => self.progress.recall(sighting),
-            None if call.action == Action::Run => Novelty::New,
-            None => Novelty::Known,
-        };
-        let is_news = novelty != Novelty::Known;
-        if call.polling {
-            self.polls = self.polls.saturating_add(1);
-            if self.polls <= MAX_POLLS {
-                if is_news {
-                    self.progress.end_run(novelty);
-                }
-                return Verdict::NONE;
-            }
-        } else if is_news {
-            self.polls = 0;
-        }
-        let wall = sighting.and_then(|sighting| sighting.wall);
-        self.progress.count(call.key, wall, novelty, rules.ladder)
     }
 }

@@ -1,211 +1,254 @@
-//! Blanks what differs between two runs of one command without being news: timestamps, durations,
-//! process and request ids, addresses, colour codes, and a shell's line counter. Any other number
-//! stays.
+//! Finds what may differ between two runs of one command without being news.
 //!
-//! All of these hold a digit, so the scan jumps from digit to digit. Each matcher takes the text
-//! from the start of that word, and returns what follows the noise.
+//! This goes by shape alone, so it only nominates: whether a [`Kind::Stamp`] is noise is decided by
+//! how it behaves in the turn. All of it is at a digit, or after `:`, `=` or `/`, so the scan jumps
+//! from one of those to the next.
 
-type Rest<'a> = Option<&'a [u8]>;
+use std::ops::Range;
 
-/// Names whose value is noise, whatever it looks like. `_`, `-` and spaces in them don't count.
-#[rustfmt::skip]
-const LABELS: &[&[u8]] = &[
-    b"pid", b"ppid", b"tid", b"processid", b"threadid", b"requestid", b"reqid", b"traceid",
-    b"spanid", b"correlationid", b"timestamp", b"elapsed", b"duration", b"latency", b"took",
-    b"elapsedms", b"durationms", b"latencyms", b"timems",
-];
+/// No id or label is longer. It keeps the scan linear on text that is one long word.
+const MAX_WORD: usize = 128;
 
-/// An answer with more unlabelled UUIDs than this is a list of them.
-const MAX_UUIDS: usize = 3;
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// It describes the run and never the result: how long it took, the request's id, a colour.
+    Incidental,
+    /// An id, a time, an address or a temporary name.
+    Stamp,
+    /// A long number, which may be a quantity, or an id that happens to have no letter.
+    Serial,
+}
 
-/// Appends `text` to `out`, with `#` for each piece of noise.
-pub(super) fn blank_noise(text: &[u8], out: &mut Vec<u8>) {
-    let (mut copied, mut rest, mut uuids) = (0, text, 0..MAX_UUIDS);
-    let offset = |rest: &[u8]| text.len().saturating_sub(rest.len());
-    while let Some(skipped) = first_digit(rest) {
-        let (gap, digits) = rest.split_at(skipped);
-        let start = offset(digits).saturating_sub(run_back(gap, u8::is_ascii_alphanumeric));
-        let start = start.saturating_add(starts_with_escape(text, start).into());
-        let (before, word) = text.split_at(start);
-        let is_uuid = || uuid(word).filter(|_| uuids.next().is_some());
-        let noise =
-            match colour_code(before, word).or_else(|| by_shape(before, word)).or_else(is_uuid) {
-                Some(after) => Some((start, after)),
-                None => by_label(before, word),
-            };
-        rest = match noise {
-            Some((start, after)) => {
-                out.extend_from_slice(text.get(copied..start).unwrap_or_default());
-                out.push(b'#');
-                copied = offset(after);
-                after
+type Found = Option<(Range<usize>, Kind)>;
+
+/// Calls `found` with each piece of `text` that may be noise, in order.
+pub(super) fn scan(text: &[u8], mut found: impl FnMut(Range<usize>, Kind)) {
+    let mut done = 0;
+    while let Some(skipped) = first_anchor(text.split_at(done).1) {
+        let at = done.saturating_add(skipped);
+        let (before, rest) = text.split_at(at);
+        let (noise, end) = match rest {
+            [b':' | b'=', ..] => (labelled_id(text, at), at.saturating_add(1)),
+            [b'/', ..] => (temporary_name(text, at), at.saturating_add(1)),
+            _ => {
+                let letters = run_back(before.split_at(done).1, u8::is_ascii_alphabetic);
+                let start = at.saturating_sub(letters);
+                // In JSON text, `\n2031` is a line break and a year.
+                let is_escape = matches!(
+                    text.get(start.wrapping_sub(1)..),
+                    Some([b'\\', b'n' | b'r' | b't', ..])
+                );
+                let start = start.saturating_add(is_escape.into());
+                let end = start.saturating_add(compound(text.split_at(start).1));
+                (by_shape(text, start..end), end)
             }
-            None => skip(digits, u8::is_ascii_alphanumeric),
         };
-    }
-    out.extend_from_slice(text.split_at(copied).1);
-}
-
-fn first_digit(text: &[u8]) -> Option<usize> {
-    // Testing a whole block without stopping early is what lets the compiler vectorise it.
-    let has_digit = |block: &[u8; 16]| block.iter().fold(false, |any, b| any | b.is_ascii_digit());
-    let blocks = text.as_chunks().0;
-    let clear = blocks.iter().position(has_digit).unwrap_or(blocks.len()).saturating_mul(16);
-    text.split_at(clear).1.iter().position(u8::is_ascii_digit).map(|at| at.saturating_add(clear))
-}
-
-fn by_shape<'a>(before: &[u8], word: &'a [u8]) -> Rest<'a> {
-    let after_digits = skip(word, u8::is_ascii_digit);
-    let digits = word.len().saturating_sub(after_digits.len());
-    match (digits, after_digits.first()) {
-        (0, _) | (..10, Some(b',' | b')' | b';' | b'\n' | b'"')) => None,
-        (4, Some(b'-' | b'/')) => date_and_time(word),
-        (_, Some(b':')) if is_shell_counter(before) => Some(after_digits),
-        (1 | 2, Some(b':')) => time_of_day(after_digits, matches!(before, [.., b'[' | b'<'])),
-        // `sshd[4012]:`
-        (3..10, Some(b']')) => {
-            Some(after_digits).filter(|it| it.starts_with(b"]: ") && before.ends_with(b"["))
+        done = noise.as_ref().map_or(end, |(range, _)| range.end);
+        if let Some((range, kind)) = noise {
+            found(range, kind);
         }
-        (1, Some(b'x')) => memory_address(word),
-        (10 | 13, _) => unix_time(word, after_digits),
-        (_, Some(b'.')) => ip_address(word).or_else(|| duration(word)),
-        _ => duration(word),
     }
 }
 
-/// In JSON text, `\n2031` is a line break and a year.
-fn starts_with_escape(text: &[u8], word: usize) -> bool {
-    matches!(text.get(word.wrapping_sub(1)..), Some([b'\\', b'n' | b'r' | b't', ..]))
+/// The name that `before` ends with, as in `"job_id": "` or `started at `. It may be empty.
+pub(super) fn label(before: &[u8]) -> &[u8] {
+    let before = drop_back(before, |byte| b" \t:=\"'#[\\".contains(byte));
+    before.split_at(before.len().saturating_sub(run_back(before, is_in_name))).1
+}
+
+fn first_anchor(text: &[u8]) -> Option<usize> {
+    let is_anchor = |byte: &u8| matches!(byte, b'/'..=b':' | b'=');
+    // Testing a whole block without stopping early is what lets the compiler vectorise it.
+    let has_anchor = |block: &[u8; 16]| block.iter().fold(false, |any, b| any | is_anchor(b));
+    let blocks = text.as_chunks().0;
+    let clear = blocks.iter().position(has_anchor).unwrap_or(blocks.len()).saturating_mul(16);
+    text.split_at(clear).1.iter().position(is_anchor).map(|at| at.saturating_add(clear))
+}
+
+/// The length of the word that `text` starts with, and of the numbers that are joined to it.
+fn compound(text: &[u8]) -> usize {
+    let mut end = run(text, u8::is_ascii_alphanumeric);
+    while let [joint, rest @ ..] = text.split_at(end).1
+        && end < MAX_WORD
+    {
+        let word = || rest.split_at(run(rest, u8::is_ascii_alphanumeric)).0;
+        let is_joined = match joint {
+            // A date with slashes, its time, and a time's milliseconds.
+            b'/' => end <= 7 && matches!(text, [b'2', _, _, _, b'/', _, _, b'/', ..]),
+            b' ' => end == 10 && matches!(rest, [b'0'..=b'2', _, b':', _, _, b':', ..]),
+            b',' => end == 19 && run(rest, u8::is_ascii_digit) == 3,
+            b'-' if is_hex(word(), 4) => true,
+            b'-' | b'_' | b':' | b'.' => word().iter().any(u8::is_ascii_digit),
+            _ => false,
+        };
+        if !is_joined {
+            break;
+        }
+        end = end.saturating_add(1).saturating_add(word().len());
+    }
+    end
+}
+
+fn by_shape(text: &[u8], range: Range<usize>) -> Found {
+    let (before, rest) = text.split_at(range.start);
+    let (word, after) = rest.split_at(range.len());
+    let ending = |length: usize| range.start..range.start.saturating_add(length);
+    if let Some(length) = colour_code(before, rest) {
+        return Some((ending(length), Kind::Incidental));
+    }
+    // `bash: line 12:` and `sh: 12:` count the commands that a long-lived shell has read.
+    if after.starts_with(b":") && before.strip_suffix(b"line ").unwrap_or(before).ends_with(b"sh: ")
+    {
+        return Some((range, Kind::Incidental));
+    }
+    if let Some((length, kind)) = duration(before, rest) {
+        return Some((ending(length), kind));
+    }
+    if word.len() < 3 {
+        return None;
+    }
+    if before.ends_with(b"req_") {
+        return Some((range, Kind::Incidental));
+    }
+    // `[10:00]` and `sshd[812]:` in a log.
+    let is_logged = before.ends_with(b"[")
+        && (after.starts_with(b"]: ") || after.starts_with(b"]") && word.contains(&b':'));
+    if is_logged || is_stamp(word) {
+        return Some((range, Kind::Stamp));
+    }
+    let is_count = matches!(after, [b' ', letter, ..] if letter.is_ascii_alphabetic());
+    let is_serial = word.len() >= 6 && word.iter().all(u8::is_ascii_digit) && !is_count;
+    let is_unix_time = matches!((word.len(), word), (10 | 13, [b'1', b'6'..=b'9', ..]));
+    is_serial.then_some((range, if is_unix_time { Kind::Stamp } else { Kind::Serial }))
+}
+
+/// Not a quantity, a version, a place in a file, a date alone, or a name with a number at its end.
+fn is_stamp(word: &[u8]) -> bool {
+    if word.len() < 6 {
+        return false;
+    }
+    let parts = || word.split(|byte| !byte.is_ascii_alphanumeric());
+    let is_random = |part: &[u8]| {
+        let runs = part.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()).count();
+        runs > 1 && (is_hex(part, 6) || part.len() >= 6 && runs > 2)
+    };
+    let digits = word.iter().filter(|byte| byte.is_ascii_digit()).count();
+    let joints = |joint: u8| word.split(|&byte| byte == joint).count().saturating_sub(1);
+    let is_time = joints(b':') == 2 && digits >= 5 || digits >= 12 && parts().count() > 2;
+    let is_unix_time = matches!(word.get(10), Some(b'.')) && word.starts_with(b"1");
+    let is_date_and_time = digits >= 12 && joints(b'.') == 0 && parts().count() == 2;
+    is_time || is_unix_time || is_date_and_time || joints(b'.') == 3 || parts().any(is_random)
 }
 
 /// An ANSI code would otherwise join the word after it, as in `31merror`.
-fn colour_code<'a>(before: &[u8], word: &'a [u8]) -> Rest<'a> {
+fn colour_code(before: &[u8], text: &[u8]) -> Option<usize> {
     let code = match before {
-        [.., 0x1B, b'['] => word,
-        [.., b'\\'] => word.strip_prefix(b"u001b[")?,
+        [.., 0x1B, b'['] => text,
+        [.., b'\\'] => text.strip_prefix(b"u001b[")?,
         _ => return None,
     };
-    skip(code, |byte| byte.is_ascii_digit() || *byte == b';').strip_prefix(b"m")
+    let rest = skip(code, |byte| byte.is_ascii_digit() || *byte == b';').strip_prefix(b"m")?;
+    Some(text.len().saturating_sub(rest.len()))
 }
 
-/// Also returns where the value starts, since an id may have words before its first digit.
-fn by_label<'a>(before: &[u8], word: &'a [u8]) -> Option<(usize, &'a [u8])> {
-    let in_id = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_');
-    // Bounds keep the scan linear on text that is one long id.
-    let near = before.split_at(before.len().saturating_sub(64)).1;
-    let (near, id_start) = near.split_at(near.len().saturating_sub(run_back(near, in_id)));
-    let gap = run_back(near, |byte| {
-        matches!(byte, b' ' | b':' | b'=' | b'"' | b'\'' | b'#' | b'[' | b'\\')
-    });
-    let is_noise = id_start.starts_with(b"req_")
-        || (1..=6).contains(&gap)
-            && ends_with_label(near.split_at(near.len().saturating_sub(gap)).0);
-    let start = before.len().saturating_sub(id_start.len());
-    is_noise.then(|| (start, fraction(skip(word, in_id))))
-}
-
-fn ends_with_label(text: &[u8]) -> bool {
-    let Some(ending) = text.last_chunk::<2>().map(|it| it.map(|byte| byte.to_ascii_lowercase()))
-    else {
-        return false;
-    };
-    LABELS.iter().filter(|label| label.ends_with(&ending)).any(|label| {
-        let mut text = text.iter().rev();
-        let mut letters = text.by_ref().filter(|byte| !matches!(byte, b'_' | b'-' | b' '));
-        label
-            .iter()
-            .rev()
-            .all(|wanted| letters.next().is_some_and(|b| b.eq_ignore_ascii_case(wanted)))
-            && (!text.next().is_some_and(u8::is_ascii_alphabetic) || text.next() == Some(&b'\\'))
-    })
-}
-
-/// `bash: line 12:` and `sh: 12:` count the commands that a long-lived shell has read.
-fn is_shell_counter(before: &[u8]) -> bool {
-    before.strip_suffix(b"line ").unwrap_or(before).ends_with(b"sh: ")
-}
-
-/// A date with no time to the second is data, and stays.
-fn date_and_time(word: &[u8]) -> Rest<'_> {
-    let [b'T' | b' ', time @ ..] = shape(word, b"9999-99-99").or(shape(word, b"9999/99/99"))?
-    else {
-        return None;
-    };
-    time_of_day(shape(time, b"99")?, false)
-}
-
-/// A bare `12:34` is a place in a file or an appointment, unless it is in a log's brackets.
-fn time_of_day(after_hours: &[u8], in_brackets: bool) -> Rest<'_> {
-    let after_minutes = shape(after_hours, b":99")?;
-    let rest = match shape(after_minutes, b":99") {
-        Some(rest) => shape(rest, b",999").unwrap_or(fraction(rest)),
-        None if in_brackets => after_minutes,
-        None => return None,
-    };
-    word_end(rest.strip_prefix(b"Z").unwrap_or(rest))
-}
-
-/// Seconds or milliseconds, from 2020 to 2033.
-fn unix_time<'a>(word: &[u8], after_digits: &'a [u8]) -> Rest<'a> {
-    let in_range = matches!(word, [b'1', b'6'..=b'9', ..]) && !after_digits.starts_with(b" bytes");
-    word_end(fraction(after_digits)).filter(|_| in_range)
-}
-
-fn duration(word: &[u8]) -> Rest<'_> {
-    let after_number = fraction(skip(word, u8::is_ascii_digit));
-    let unit = after_number.strip_prefix(b" ").unwrap_or(after_number);
-    let unit = unit.strip_prefix("µ".as_bytes()).unwrap_or(unit);
-    let rest = skip(unit, u8::is_ascii_alphabetic);
-    match unit.split_at(unit.len().saturating_sub(rest.len())).0 {
-        b"ns" | b"us" | b"ms" | b"s" | b"sec" | b"secs" | b"second" | b"seconds" | b"min"
-        | b"mins" | b"minute" | b"minutes" | b"milliseconds" => word_end(rest),
-        // `1m30s` and `2h5m`
-        b"m" | b"h" if rest.first().is_some_and(u8::is_ascii_digit) => {
-            let in_duration = |byte: &&u8| byte.is_ascii_digit() || b".hms".contains(byte);
-            word_end(rest.split_at(rest.iter().take(24).take_while(in_duration).count()).1)
-        }
-        _ => None,
+/// A duration is incidental if it is a fine measurement of the run. Others may be a position.
+fn duration(before: &[u8], text: &[u8]) -> Option<(usize, Kind)> {
+    text.first().filter(|byte| byte.is_ascii_digit())?;
+    // `1m30s` is taken whole.
+    let mut number = skip(text, u8::is_ascii_digit);
+    while let [b'.' | b'h' | b'm', rest @ ..] = number
+        && rest.first().is_some_and(u8::is_ascii_digit)
+    {
+        number = skip(rest, u8::is_ascii_digit);
     }
-}
-
-fn memory_address(word: &[u8]) -> Rest<'_> {
-    word_end(skip(shape(word, b"0xffffffff")?, u8::is_ascii_hexdigit))
-}
-
-fn ip_address(word: &[u8]) -> Rest<'_> {
-    let number = |text, after| shape(text, after).map(|rest| skip(rest, u8::is_ascii_digit));
-    let rest = (0..3).try_fold(number(word, b"9")?, |rest, _| number(rest, b".9"))?;
-    word_end(number(rest, b":9").unwrap_or(rest))
-}
-
-fn uuid(word: &[u8]) -> Rest<'_> {
-    word.get(8).filter(|&&byte| byte == b'-')?;
-    word_end(shape(word, b"ffffffff-ffff-ffff-ffff-ffffffffffff")?)
-}
-
-/// Matches `pattern`, in which `9` is any digit and `f` any hex digit.
-fn shape<'a>(text: &'a [u8], pattern: &[u8]) -> Rest<'a> {
-    let (start, rest) = text.split_at_checked(pattern.len())?;
-    let fits = |(byte, wanted): (&u8, &u8)| match wanted {
-        b'9' => byte.is_ascii_digit(),
-        b'f' => byte.is_ascii_hexdigit(),
-        _ => byte == wanted,
+    let unit = number.strip_prefix(b" ").unwrap_or(number);
+    let unit = unit.strip_prefix(b"\xC2").unwrap_or(unit);
+    let (unit, rest) =
+        unit.split_at(run(unit, |&byte| byte.is_ascii_alphanumeric() || byte == 0xB5));
+    let length = |rest: &[u8]| text.len().saturating_sub(rest.len());
+    let has_fraction = text.split_at(length(number)).0.contains(&b'.');
+    let is_named = |names: &[&[u8]]| {
+        let mut words = label(before).split(|byte| !byte.is_ascii_alphabetic());
+        words.any(|word| names.iter().any(|name| name.eq_ignore_ascii_case(word)))
     };
-    start.iter().zip(pattern).all(fits).then_some(rest)
+    let is_fine = match unit {
+        b"ns" | b"us" | b"\xB5s" | b"ms" | b"milliseconds" => true,
+        b"s" | b"sec" | b"secs" | b"second" | b"seconds" | b"min" | b"minutes" => has_fraction,
+        _ => {
+            let is_field = matches!(before, [.., b':' | b'='] | [.., b':', b' ']);
+            let is_timing = is_field && number.first() != Some(&b':') && is_timing(label(before));
+            let is_fine = || has_fraction || label(before).to_ascii_lowercase().ends_with(b"ms");
+            return is_timing
+                .then(|| (length(number), if is_fine() { Kind::Incidental } else { Kind::Stamp }));
+        }
+    };
+    let is_of_run = before.ends_with(b"(")
+        || is_timing(label(before))
+        || is_named(&[b"in", b"after", b"time", b"real", b"user", b"sys"]);
+    Some((length(rest), if is_fine && is_of_run { Kind::Incidental } else { Kind::Stamp }))
 }
 
-fn fraction(text: &[u8]) -> &[u8] {
-    shape(text, b".9").map_or(text, |rest| skip(rest, u8::is_ascii_digit))
+fn is_timing(label: &[u8]) -> bool {
+    [&b"elapsed"[..], b"duration", b"latency", b"took"].iter().any(|name| starts_as(label, name))
 }
 
-fn word_end(rest: &[u8]) -> Rest<'_> {
-    (!rest.first().is_some_and(u8::is_ascii_alphanumeric)).then_some(rest)
+/// The value after a name that ends in `id`, whatever it looks like. `at` is the `:` or `=`.
+fn labelled_id(text: &[u8], at: usize) -> Found {
+    let (before, rest) = text.split_at(at);
+    let name = match drop_back(before, |byte| matches!(byte, b'"' | b'\'' | b'\\')) {
+        [name @ .., b'i' | b'I', b'd' | b'D'] => name,
+        _ => return None,
+    };
+    let value = skip(rest.get(1..)?, |byte| b" \"'\\".contains(byte));
+    let start = text.len().saturating_sub(value.len());
+    let length = run(value, |byte| is_in_name(byte) || *byte == b'.');
+    let owner = label(drop_back(name, |byte| matches!(byte, b'_' | b'-')));
+    let ends_as = |end: &&[u8]| owner.to_ascii_lowercase().ends_with(end);
+    let is_of_call =
+        [&b"request"[..], b"req", b"trace", b"span", b"correlation"].iter().any(ends_as);
+    // Not `valid: true`, `paid: 1200`, nor the id of a table's first rows.
+    let is_word =
+        before.ends_with(b"id") && matches!(name, [.., b'a'..=b'z']) && !name.ends_with(b"p");
+    let is_id =
+        length > 0 && is_of_call || !is_word && (length > 3 || length > 0 && ends_as(&&b"p"[..]));
+    let kind = if is_of_call { Kind::Incidental } else { Kind::Stamp };
+    is_id.then(|| (start..start.saturating_add(length), kind))
+}
+
+/// What lies directly in a temporary folder, or is named as `mktemp` would. `at` is the `/`.
+fn temporary_name(text: &[u8], at: usize) -> Found {
+    let start = at.saturating_add(1);
+    let (folder, name) = text.split_at(start);
+    let length = run(name, |byte| is_in_name(byte) || *byte == b'.');
+    let is_temporary = (folder.ends_with(b"/tmp/") || folder.ends_with(b"/T/")) && length > 0
+        || length >= 9 && (name.starts_with(b"tmp") || name.starts_with(b".tmp"));
+    is_temporary.then(|| (start..start.saturating_add(length), Kind::Stamp))
+}
+
+fn is_hex(word: &[u8], least: usize) -> bool {
+    word.len() >= least && word.iter().all(u8::is_ascii_hexdigit)
+}
+
+const fn is_in_name(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-')
+}
+
+fn starts_as(text: &[u8], start: &[u8]) -> bool {
+    text.get(..start.len()).is_some_and(|it| it.eq_ignore_ascii_case(start))
+}
+
+fn run(text: &[u8], counted: impl Fn(&u8) -> bool) -> usize {
+    text.iter().take_while(|byte| counted(byte)).count()
 }
 
 fn skip(text: &[u8], skipped: impl Fn(&u8) -> bool) -> &[u8] {
-    text.split_at(text.iter().take_while(|byte| skipped(byte)).count()).1
+    text.split_at(run(text, skipped)).1
 }
 
 fn run_back(text: &[u8], counted: impl Fn(&u8) -> bool) -> usize {
-    text.iter().rev().take_while(|byte| counted(byte)).count()
+    text.iter().rev().take(MAX_WORD).take_while(|byte| counted(byte)).count()
+}
+
+fn drop_back(text: &[u8], dropped: impl Fn(&u8) -> bool) -> &[u8] {
+    text.split_at(text.len().saturating_sub(run_back(text, dropped))).0
 }

@@ -6,21 +6,30 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::ladder::{Ladder, Pattern, Verdict};
+use super::ladder::{Doubt, Ladder, Pattern, Verdict};
 use super::run::Run;
 use super::seen::{Clock, Novelty, Seen};
 
-/// What one call brought, as hashes.
+/// What one call brought.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Sighting {
-    pub(super) call_and_answer: u64,
+    /// `None` is a call that cannot be compared.
+    pub(super) call: Option<u64>,
     pub(super) wall: Option<[u64; 2]>,
+    pub(super) novelty: Novelty,
+    pub(super) doubt: Doubt,
+}
+
+impl Sighting {
+    pub(super) const fn of(call: Option<u64>, novelty: Novelty) -> Self {
+        Self { call, wall: None, novelty, doubt: Doubt::None }
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub(super) struct Progress {
-    seen: Seen,
+    seen: Seen<8_192>,
     run: Run,
     /// The latest call, and for how many steps in a row it has been the only one.
     #[serde(with = "super::snapshot::hashes")]
@@ -30,6 +39,8 @@ pub(super) struct Progress {
     clock: Clock,
     #[serde(skip)]
     step: Step,
+    #[serde(skip)]
+    step_is_doubtful: bool,
 }
 
 /// What the open step has come to so far.
@@ -45,11 +56,15 @@ enum Step {
 
 impl Progress {
     pub(super) fn begin_step(&mut self) {
-        self.step = Step::Empty;
+        (self.step, self.step_is_doubtful) = (Step::Empty, false);
     }
 
-    pub(super) const fn steps(&self) -> u64 {
-        self.clock.step
+    pub(super) const fn clock(&self) -> Clock {
+        self.clock
+    }
+
+    pub(super) fn is_latest(&self, call: u64) -> bool {
+        self.latest == [call]
     }
 
     /// Numbers the open step, as its first call is judged.
@@ -73,27 +88,22 @@ impl Progress {
         is_repeat.then(|| self.run.steps.saturating_add((self.step == Step::Empty).into()))
     }
 
-    /// Remembers `sighting`, and says what it was to the model.
-    pub(super) fn recall(&mut self, sighting: Sighting) -> Novelty {
-        let hashes = sighting.wall.into_iter().flatten().chain([sighting.call_and_answer]);
-        let mut previous = None;
-        let distinct = hashes.filter(|&hash| previous.replace(hash) != Some(hash));
-        distinct.map(|hash| self.seen.recall(hash, self.clock)).max().unwrap_or(Novelty::New)
+    pub(super) fn has(&self, hash: u64) -> bool {
+        self.seen.has(hash)
+    }
+
+    /// Remembers `hash`, and says what it was to the model.
+    pub(super) fn recall(&mut self, hash: u64) -> Novelty {
+        self.seen.recall(hash, self.clock)
     }
 
     /// Remembers something that losing sight of does not make news again, and says if it was new.
     pub(super) fn is_first_time(&mut self, hash: u64) -> bool {
-        self.seen.recall(hash, self.clock) == Novelty::New
+        self.recall(hash) == Novelty::New
     }
 
-    /// Counts a call. `None` is one that cannot be compared.
-    pub(super) fn count(
-        &mut self,
-        call: Option<u64>,
-        wall: Option<[u64; 2]>,
-        novelty: Novelty,
-        ladder: Ladder,
-    ) -> Verdict {
+    pub(super) fn count(&mut self, sighting: Sighting, ladder: Ladder) -> Verdict {
+        let Sighting { call, wall, novelty, doubt } = sighting;
         let (is_first, step) = (self.step == Step::Empty, self.clock.step);
         match novelty {
             Novelty::New => {
@@ -109,6 +119,12 @@ impl Progress {
                 self.step = Step::NoNews;
             }
             _ => {}
+        }
+        if doubt != Doubt::None
+            && self.step == Step::NoNews
+            && !std::mem::replace(&mut self.step_is_doubtful, true)
+        {
+            self.run.doubt(ladder.delay(doubt));
         }
         self.run.add(call, wall, self.step_had_news());
         if call.is_some() && self.latest == call.as_slice() {

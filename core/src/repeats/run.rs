@@ -23,6 +23,9 @@ pub(super) struct Run {
     /// The number of its first step.
     #[serde(default)]
     pub(super) began: u64,
+    /// By how many steps its guesses delay the stop.
+    #[serde(default)]
+    delay: u64,
 }
 
 impl Run {
@@ -33,7 +36,7 @@ impl Run {
 
     /// Starts again at a call that brought news.
     pub(super) fn restart(&mut self, is_first_news_of_step: bool, is_keyed: bool, step: u64) {
-        self.began = step;
+        (self.began, self.delay) = (step, 0);
         if is_first_news_of_step {
             self.opening.clear();
         }
@@ -65,6 +68,11 @@ impl Run {
         }
     }
 
+    /// Notes a step that is a repeat only by a guess, which may delay the stop by `most` steps.
+    pub(super) fn doubt(&mut self, most: u64) {
+        self.delay = self.delay.saturating_add((self.delay < most).into());
+    }
+
     pub(super) fn has(&self, call: u64) -> bool {
         self.calls.contains(&call)
     }
@@ -75,7 +83,7 @@ impl Run {
             (false, false) => Pattern::SameError,
             (false, true) => Pattern::Cycle,
         };
-        let verdict = ladder.verdict(pattern, self.steps);
+        let verdict = ladder.delayed_verdict(pattern, self.steps, self.delay);
         // Going over a few old checks once each is how work is verified.
         let is_verifying = pattern == Pattern::Cycle && verdict.level == 1 && !self.came_round;
         if is_verifying { Verdict { level: 0, ..verdict } } else { verdict }

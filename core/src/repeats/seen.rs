@@ -1,12 +1,12 @@
 //! What the turn has seen and when, in bounded memory.
 
+use std::collections::hash_map::Entry;
 use std::fmt::Write;
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
+use twox_hash::XxHash3_64;
 
-/// At least this many of the latest hashes are remembered, and at most twice as many.
-const GENERATION: usize = 8_192;
 /// How often fetching a forgotten answer again is news, with no other news between.
 const REFETCHES: u64 = 2;
 
@@ -30,10 +30,10 @@ pub(super) enum Novelty {
     Known,
 }
 
-/// A set that drops its older half when the newer half is full.
+/// A set that holds the latest `HALF` hashes at least, and drops its older half when the newer is full.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Seen {
+pub(super) struct Seen<const HALF: usize> {
     newer: Generation,
     older: Generation,
 }
@@ -60,14 +60,22 @@ impl Mark {
     }
 }
 
-impl Seen {
+impl<const HALF: usize> Seen<HALF> {
+    pub(super) fn has(&self, hash: u64) -> bool {
+        self.newer.0.contains_key(&hash) || self.older.0.contains_key(&hash)
+    }
+
     /// Remembers `hash`, and says what it was to the model.
     pub(super) fn recall(&mut self, hash: u64, clock: Clock) -> Novelty {
-        if self.newer.0.len() >= GENERATION {
+        if self.newer.0.len() >= HALF {
             std::mem::swap(&mut self.newer, &mut self.older);
             self.newer.0.clear();
         }
-        let earlier = self.newer.0.get(&hash).or_else(|| self.older.0.get(&hash));
+        let newer = self.newer.0.entry(hash);
+        let earlier = match &newer {
+            Entry::Occupied(entry) => Some(entry.get()),
+            Entry::Vacant(_) => self.older.0.get(&hash),
+        };
         let (novelty, refetches) = earlier.map_or((Novelty::New, 0), |mark| {
             let refetches = if mark.step() <= clock.last_news { 0 } else { mark.refetches() };
             if mark.step() < clock.visible_from && refetches < REFETCHES {
@@ -76,9 +84,18 @@ impl Seen {
                 (Novelty::Known, refetches)
             }
         });
-        self.newer.0.insert(hash, Mark::new(clock.step, refetches));
+        newer.insert_entry(Mark::new(clock.step, refetches));
         novelty
     }
+}
+
+/// One hash for two.
+pub(super) fn mix(first: u64, second: u64) -> u64 {
+    XxHash3_64::oneshot_with_seed(first, &second.to_le_bytes())
+}
+
+pub(super) fn fold(hash: u128) -> u64 {
+    XxHash3_64::oneshot(&hash.to_le_bytes())
 }
 
 /// The hashes in order, then each one's mark after a space. 0.1.0 wrote no marks.

@@ -1,11 +1,10 @@
 //! A turn's memory as JSON: hashes and counts, with a format version and a checksum.
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Value, json};
 use twox_hash::XxHash3_64;
 
-use super::consecutive::Streak;
-use super::progress::Progress;
+use super::memory::Memory;
 use crate::error::{Error, ErrorCode};
 
 const FORMAT: u64 = 1;
@@ -18,17 +17,6 @@ const FIRST_FIELDS: &[&str] = &[
     "stopped", "polls", "progress", "seen", "newer", "older", "run", "steps", "opening", "calls",
     "hadSuccess", "cameRound", "latest", "latestSteps", "streak", "call", "count",
 ];
-
-/// Everything that outlives a step. A field that 0.1.0 did not write has a default.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Memory {
-    pub(super) stopped: bool,
-    /// Polling calls since another call brought news.
-    pub(super) polls: u64,
-    pub(super) progress: Progress,
-    pub(super) streak: Streak,
-}
 
 impl Memory {
     pub(super) fn to_json(&self) -> String {

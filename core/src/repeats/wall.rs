@@ -1,42 +1,86 @@
 //! A wall is a failure that stays the same while the arguments change.
 
-use foldhash::HashSet;
 use twox_hash::XxHash3_64;
 
 use super::answer::Answer;
-use super::failure::opens_as_failure;
-use super::key::Quotable;
+use super::detail::split_last_line;
+use super::ladder::Doubt;
+use super::quoted::Quoted;
+use super::wording::{is_from_shell, opens_as_failure};
 
-/// Two hashes of a failure: as it is, and without the words that it quotes from the arguments.
-/// Either one seen before is the same wall.
-pub(super) fn wall_hashes(
-    tool: &str,
-    answer: &Answer,
-    is_error: Option<bool>,
-    args: &Quotable,
-) -> Option<[u64; 2]> {
-    if !is_error.unwrap_or(answer.opens_as_failure) {
-        return None;
-    }
-    let seed = XxHash3_64::oneshot(tool.as_bytes());
-    let exact = XxHash3_64::oneshot_with_seed(seed, &answer.hash.to_le_bytes());
-    let Some(text) = &answer.text else { return Some([exact; 2]) };
+/// A shorter number in a failure is taken to be a count or a code.
+const SERIAL_DIGITS: usize = 4;
 
-    let mut arg_text = String::from_utf16_lossy(&args.text);
-    arg_text.extend(args.numbers.iter().map(|number| format!(" {number}")));
-    let mut blanked = Vec::new();
-    super::noise::blank_noise(arg_text.as_bytes(), &mut blanked);
-    let (blanked, own_text) = (String::from_utf8_lossy(&blanked), String::from_utf8_lossy(text));
-    let quoted: HashSet<_> = words(&arg_text).chain(words(&blanked)).collect();
-    if is_error.is_none() && !opens_as_failure(text, |word| quoted.contains(word)) {
-        return None;
-    }
-    let own_words: Vec<_> = words(&own_text).filter(|word| !quoted.contains(word)).collect();
-    Some([exact, XxHash3_64::oneshot_with_seed(!seed, &own_words.join(&b' '))])
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Wall {
+    /// The hash of the failure without its stamps.
+    pub(super) exact: u64,
+    /// And without the words that it quotes from the arguments, its serial numbers and a counter.
+    pub(super) loose: u64,
+    pub(super) doubt: Doubt,
 }
 
-/// A word also ends where ASCII does, since some scripts put no spaces around a name.
-fn words(text: &str) -> impl Iterator<Item = &[u8]> {
-    let words = text.split(|letter: char| !letter.is_alphanumeric());
-    words.flat_map(|word| word.as_bytes().chunk_by(|a, b| a.is_ascii() == b.is_ascii()))
+impl Wall {
+    pub(super) fn of(
+        tool: &str,
+        answer: &Answer,
+        is_error: Option<bool>,
+        args: &Quoted,
+        is_numbered: bool,
+    ) -> Option<Self> {
+        if !is_error.unwrap_or(answer.opens_as_failure) {
+            return None;
+        }
+        let is_guessed = is_error.is_none();
+        let text = answer.detail.as_ref().and_then(|detail| detail.text.as_deref());
+        let was_asked = |word: &[u8]| args.has(word) || is_deed_of(tool, word);
+        if is_guessed && text.is_some_and(|text| !opens_as_failure(text, was_asked)) {
+            return None;
+        }
+        let seed = XxHash3_64::oneshot(tool.as_bytes());
+        let exact = XxHash3_64::oneshot_with_seed(seed, &answer.bare.to_le_bytes());
+        let loose = match text {
+            // A parser words this in many ways, by where the text ends.
+            _ if args.is_unfinished() => seed,
+            Some(text) if is_numbered => {
+                args.hash_without(!seed, &without_serials(split_last_line(text).0))
+            }
+            Some(text) => args.hash_without(!seed, &without_serials(text)),
+            None => exact,
+        };
+        let doubt = match text {
+            _ if !is_guessed => Doubt::None,
+            Some(text) if is_from_shell(text) => Doubt::Slight,
+            _ => Doubt::Wording,
+        };
+        Some(Self { exact, loose, doubt })
+    }
+
+    pub(super) const fn hashes(self) -> [u64; 2] {
+        [self.exact, self.loose]
+    }
+}
+
+/// `denied` is what `deny_request` was asked for.
+fn is_deed_of(tool: &str, word: &[u8]) -> bool {
+    let verb = tool.split(|letter: char| !letter.is_ascii_lowercase()).next().unwrap_or_default();
+    let stem = verb.as_bytes().split_last().map(|(_, stem)| stem).unwrap_or_default();
+    stem.len() >= 3 && word.to_ascii_lowercase().starts_with(stem)
+}
+
+/// Drops `group 5113` and `position 3009`, but not `1200 errors`, `line 1200` or `a.rs:1200`.
+fn without_serials(text: &[u8]) -> Vec<u8> {
+    let mut kept: Vec<u8> = Vec::with_capacity(text.len());
+    let mut runs = text.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()).peekable();
+    while let Some(run) = runs.next() {
+        let is_count =
+            matches!(runs.peek(), Some([b' ', letter, ..]) if letter.is_ascii_alphabetic());
+        let is_place = kept.ends_with(b"line ")
+            || matches!(*kept, [.., last] | [.., last, b':'] if last.is_ascii_alphanumeric());
+        let is_number = run.first().is_some_and(u8::is_ascii_digit);
+        if !is_number || run.len() < SERIAL_DIGITS || is_count || is_place {
+            kept.extend_from_slice(run);
+        }
+    }
+    kept
 }

@@ -1,0 +1,223 @@
+//! The parts of an answer that are compared one by one: its lines, its stamps and its last line.
+
+use std::ops::Range;
+
+use twox_hash::XxHash3_64;
+
+use super::noise::{Kind, label, scan};
+use super::wording::{Gist, gist};
+
+/// Longer answers are not searched for quoted arguments. No error message comes near this.
+const KEPT_BYTES: usize = 1 << 14;
+/// Stamps under further names count as one field.
+const MAX_FIELDS: usize = 16;
+/// A header or a footer is no longer.
+const EDGE_BYTES: usize = 200;
+/// An answer that is mostly stamps, and has more than this, is a list of them.
+const MAX_STAMPS: usize = 3;
+
+/// A piece of text, with `#` for its noise.
+#[derive(Debug, Default)]
+pub(super) struct Blanked {
+    /// Without what is incidental.
+    pub(super) text: Vec<u8>,
+    /// Without the stamps too.
+    pub(super) bare: Vec<u8>,
+    /// Where each is in `text`.
+    stamps: Vec<(Range<usize>, Kind)>,
+    /// The number of stamps, their bytes and all bytes, in every piece so far.
+    totals: [usize; 3],
+}
+
+impl Blanked {
+    /// Replaces the piece.
+    pub(super) fn read(&mut self, piece: &[u8]) {
+        let Self { text, bare, stamps, totals } = self;
+        stamps.clear();
+        for buffer in [&mut *text, &mut *bare] {
+            buffer.clear();
+            buffer.reserve(piece.len());
+        }
+        let mut copied = 0;
+        scan(piece, |range, kind| {
+            let gap = piece.get(copied..range.start).unwrap_or_default();
+            copied = range.end;
+            text.extend_from_slice(gap);
+            bare.extend_from_slice(gap);
+            bare.push(b'#');
+            if kind == Kind::Incidental {
+                text.push(b'#');
+            } else {
+                let start = text.len();
+                text.extend_from_slice(piece.get(range).unwrap_or_default());
+                stamps.push((start..text.len(), kind));
+            }
+        });
+        text.extend_from_slice(piece.split_at(copied).1);
+        bare.extend_from_slice(piece.split_at(copied).1);
+        let added = [stamps.len(), stamps.iter().map(|(range, _)| range.len()).sum(), text.len()];
+        for (total, more) in totals.iter_mut().zip(added) {
+            *total = total.saturating_add(more);
+        }
+    }
+
+    pub(super) const fn is_list(&self) -> bool {
+        let [stamps, stamp_bytes, bytes] = self.totals;
+        stamps > MAX_STAMPS && stamp_bytes > bytes.saturating_sub(stamp_bytes).saturating_mul(2)
+    }
+}
+
+/// The stamps that follow one name.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Field {
+    pub(super) name: u64,
+    pub(super) values: u64,
+    /// It is more than a long number.
+    pub(super) is_stamp: bool,
+    pub(super) in_footer: bool,
+}
+
+/// A short last line with numbers in it, under other text.
+#[derive(Clone, Debug)]
+pub(super) struct Footer {
+    /// Its hash without the numbers, and with them.
+    pub(super) form: u64,
+    pub(super) hash: u64,
+    pub(super) numbers: Vec<u32>,
+    /// A number counts something, as in `3 passed` and `3/40`.
+    pub(super) is_tally: bool,
+    /// The hash of the bare text above it.
+    pub(super) above: u64,
+}
+
+/// The first or last line, where a tool echoes its arguments or counts its results.
+#[derive(Clone, Debug)]
+pub(super) struct Edge {
+    pub(super) hash: u64,
+    pub(super) form: u64,
+    pub(super) text: Vec<u8>,
+}
+
+#[derive(Debug)]
+pub(super) struct Detail {
+    /// The bare text, if it is short.
+    pub(super) text: Option<Vec<u8>>,
+    pub(super) bytes: usize,
+    pub(super) gist: Gist,
+    pub(super) is_one_line: bool,
+    /// The hashes of the lines that are not edges.
+    pub(super) lines: Vec<u64>,
+    pub(super) edges: Vec<Edge>,
+    pub(super) fields: Vec<Field>,
+    pub(super) footer: Option<Footer>,
+}
+
+impl Detail {
+    pub(super) fn of(blanked: Blanked) -> Self {
+        let Blanked { text, bare, .. } = &blanked;
+        let footer = Footer::of(text, bare).filter(|_| !blanked.is_list());
+        let footer_start =
+            if footer.is_some() { split_last_line(text).0.len() } else { text.len() };
+        let is_short = |line: &&[u8]| line.len() <= EDGE_BYTES;
+        let mut lines = lines(text);
+        let mut inner = Vec::new();
+        let mut edges = Vec::new();
+        for line in [lines.next(), lines.next_back()].into_iter().flatten() {
+            if is_short(&line) {
+                edges.push(Edge::of(line));
+            } else {
+                inner.push(hash(line));
+            }
+        }
+        inner.extend(lines.map(hash));
+        Self {
+            bytes: text.len(),
+            gist: gist(bare),
+            is_one_line: bare
+                .split(|&byte| byte == b'\n')
+                .filter(|it| has_word(it))
+                .nth(1)
+                .is_none(),
+            lines: inner,
+            edges,
+            fields: if blanked.is_list() { Vec::new() } else { fields(&blanked, footer_start) },
+            footer,
+            text: Some(blanked.bare).filter(|bare| bare.len() <= KEPT_BYTES),
+        }
+    }
+}
+
+impl Edge {
+    fn of(line: &[u8]) -> Self {
+        let mut blanked = Blanked::default();
+        blanked.read(line);
+        Self { hash: hash(line), form: form(&blanked.bare), text: blanked.text }
+    }
+}
+
+impl Footer {
+    fn of(text: &[u8], bare: &[u8]) -> Option<Self> {
+        let (line, (above, bare_line)) = (split_last_line(text).1, split_last_line(bare));
+        // A percentage is progress.
+        (line.len() <= EDGE_BYTES && !line.contains(&b'%') && has_word(above)).then_some(())?;
+        let numbers = line.split(|byte| !byte.is_ascii_digit() && *byte != b',');
+        let number = |text: &[u8]| String::from_utf8_lossy(text).replace(',', "").parse().ok();
+        let numbers: Vec<_> = numbers.filter(|it| !it.is_empty()).filter_map(number).collect();
+        let (form, hash, above) = (form(bare_line), hash(bare_line), hash(above));
+        let is_tally = line.windows(3).any(|it| matches!(it, [b'0'..=b'9', b' ' | b'/', _]));
+        (!numbers.is_empty()).then_some(Self { form, hash, numbers, is_tally, above })
+    }
+}
+
+fn fields(Blanked { text, stamps, .. }: &Blanked, footer_start: usize) -> Vec<Field> {
+    let mut fields: Vec<Field> = Vec::new();
+    let mut previous_end = 0;
+    for (range, kind) in stamps {
+        let name = hash(label(text.get(previous_end..range.start).unwrap_or_default()));
+        previous_end = range.end;
+        let in_footer = range.start >= footer_start;
+        let is_same = |field: &Field| (field.name, field.in_footer) == (name, in_footer);
+        let at = fields.iter().position(is_same).unwrap_or(fields.len()).min(MAX_FIELDS);
+        if at == fields.len() {
+            fields.push(Field { name, values: 0, is_stamp: false, in_footer });
+        }
+        if let (Some(field), Some(value)) = (fields.get_mut(at), text.get(range.clone())) {
+            field.values = XxHash3_64::oneshot_with_seed(field.values, value);
+            field.is_stamp |= *kind == Kind::Stamp;
+        }
+    }
+    fields
+}
+
+/// JSON on one line is taken apart too, at its objects and at the line breaks in its strings.
+fn lines(text: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
+    let is_break =
+        |&at: &usize| !matches!(text.get(at..), Some([b'\\', next, ..]) if *next != b'n');
+    let mut start = 0;
+    let ends = memchr::memchr3_iter(b'\n', b'{', b'\\', text).filter(is_break).chain([text.len()]);
+    let line = |end: usize| {
+        let width = if text.get(end) == Some(&b'\\') { 2 } else { 1 };
+        text.get(std::mem::replace(&mut start, end.saturating_add(width))..end)
+    };
+    let lines = ends.filter_map(line).map(<[u8]>::trim_ascii).filter(|line| has_word(line));
+    lines.collect::<Vec<_>>().into_iter()
+}
+
+pub(super) fn split_last_line(text: &[u8]) -> (&[u8], &[u8]) {
+    let text = text.trim_ascii_end();
+    text.split_at(memchr::memrchr(b'\n', text).unwrap_or(0))
+}
+
+fn has_word(text: &[u8]) -> bool {
+    text.iter().any(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii())
+}
+
+/// The hash of a bare line without its numbers.
+fn form(line: &[u8]) -> u64 {
+    let is_kept = |byte: &u8| !matches!(byte, b'0'..=b'9' | b'#' | b',' | b'.');
+    hash(&line.iter().copied().filter(is_kept).collect::<Vec<_>>())
+}
+
+fn hash(text: &[u8]) -> u64 {
+    XxHash3_64::oneshot(text)
+}

@@ -25,7 +25,21 @@ def server():
         yield running
 
 
-@pytest.fixture(params=["LangChain", "PydanticAI", "OpenAIAgents"])
+CHAT_DRIVERS = ["LangChain", "PydanticAI", "OpenAIAgents"]
+OTHER_DRIVERS = ["LangChainClaude", "PydanticAIClaude"]
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "every_api: `make` also uses clients other than Chat's")
+
+
+def pytest_generate_tests(metafunc):
+    if "make" in metafunc.fixturenames:
+        others = OTHER_DRIVERS if metafunc.definition.get_closest_marker("every_api") else []
+        metafunc.parametrize("make", CHAT_DRIVERS + others, indirect=True)
+
+
+@pytest.fixture
 def make(request, server, tmp_path):
     """Makes a guarded agent of each framework, from plain functions and the guard's options."""
     from . import drivers

@@ -1,4 +1,4 @@
-"""Each framework behind one interface, with its own OpenAI client.
+"""Each framework behind one interface, with its own clients for OpenAI and Anthropic.
 
 `ask` and `aask` return a `Reply`. Passing one as `after` continues its conversation, and `resume`
 answers the approvals that it is waiting for.
@@ -11,8 +11,10 @@ from uuid import uuid4
 
 import agents
 import pydantic_ai
+from anthropic import AsyncAnthropic
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware
+from langchain_anthropic import ChatAnthropic
 from langchain_core import exceptions
 from langchain_core.tools import StructuredTool
 from langchain_openai import ChatOpenAI
@@ -20,7 +22,9 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 from openai import AsyncOpenAI
 from pydantic_ai.messages import ModelMessagesTypeAdapter
+from pydantic_ai.models.anthropic import AnthropicModel
 from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.providers.anthropic import AnthropicProvider
 from pydantic_ai.providers.openai import OpenAIProvider
 from turnguard import ContextOverflowError
 from turnguard.langchain import TurnGuardMiddleware
@@ -31,6 +35,7 @@ from .server import REMINDERS
 
 REJECTION = "The user said no."
 CLIENT = {"api_key": "unused", "max_retries": 0}
+CLAUDE = "claude-opus-5-5"
 
 
 @dataclass
@@ -59,13 +64,19 @@ def chat_openai(url, name="m", **settings):
     return ChatOpenAI(model=name, base_url=url, **CLIENT, **settings)
 
 
+def chat_anthropic(url, name=CLAUDE, **settings):
+    settings = {"max_tokens": 4096, **settings}
+    return ChatAnthropic(model=name, base_url=url.removesuffix("/v1"), **CLIENT, **settings)
+
+
 class LangChain(Driver):
     overflow = exceptions.ContextOverflowError
+    model = staticmethod(chat_openai)
 
     def build(self, url, tools, gated, settings, output_type, options):
         approvals = [HumanInTheLoopMiddleware(dict.fromkeys(gated, True))] if gated else []
         return create_agent(
-            chat_openai(url, **settings),
+            self.model(url, **settings),
             [StructuredTool.from_function(it, description=it.__name__) for it in tools],
             middleware=[TurnGuardMiddleware(**options), *approvals],
             response_format=output_type,
@@ -103,17 +114,28 @@ class LangChain(Driver):
         return self._reply(state, paused.native)
 
 
+class LangChainClaude(LangChain):
+    model = staticmethod(chat_anthropic)
+
+
 def pydantic_model(url, name="m", **settings):
     provider = OpenAIProvider(openai_client=AsyncOpenAI(base_url=url, **CLIENT))
     return OpenAIChatModel(name, provider=provider, **settings)
 
 
+def pydantic_claude(url, name=CLAUDE, settings=None):
+    client = AsyncAnthropic(base_url=url.removesuffix("/v1"), **CLIENT)
+    provider = AnthropicProvider(anthropic_client=client)
+    return AnthropicModel(name, provider=provider, settings=settings)
+
+
 class PydanticAI(Driver):
+    model = staticmethod(pydantic_model)
     overflow = pydantic_ai.exceptions.ModelContextWindowExceededError
 
     def build(self, url, tools, gated, settings, output_type, options):
         return pydantic_ai.Agent(
-            pydantic_model(url, settings=settings),
+            self.model(url, settings=settings),
             tools=[pydantic_ai.Tool(it, requires_approval=it.__name__ in gated) for it in tools],
             output_type=[output_type or str, pydantic_ai.DeferredToolRequests],
             capabilities=[TurnGuardCapability(**options)],
@@ -148,6 +170,10 @@ class PydanticAI(Driver):
         return self._reply(
             self.agent.run_sync(message_history=history, deferred_tool_results=results)
         )
+
+
+class PydanticAIClaude(PydanticAI):
+    model = staticmethod(pydantic_claude)
 
 
 def agents_model(url):

@@ -1,29 +1,31 @@
-"""A loopback Chat Completions server. Its model is a function of the request."""
+"""A loopback server for the APIs in `apis.py`. Its model is a function of the request."""
 
 import json
 import re
+import select
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from uuid import uuid4
+
+from .apis import APIS, Move, Sent
+from .apis import Refused as Refused
 
 ANSWER = "Here is what I found."
 MARKER = "the needle"
 LOG = "".join(f"line {n} {MARKER if n == 4000 else 'of hay'}\n" for n in range(1, 8001))
 
 
-class Refused(Exception):
-    """Raised by a model to answer with a 400."""
-
-
 class Request:
-    def __init__(self, body):
-        self.body = body
-        self.messages = body["messages"]
-        self.tools = [tool["function"]["name"] for tool in body.get("tools", [])]
+    def __init__(self, api):
+        body = self.body = api.body
+        self.messages, self.tools = api.messages, api.tools
+        self.may_call = bool(api.tools) and not api.forbids_calls
+        self.refusal = None
+        self.hung_up = threading.Event()
         self.cap = body.get("max_completion_tokens", body.get("max_tokens"))
         self.cap_fields = {key: it for key, it in body.items() if key.startswith("max_") and it}
         said = [(at, text(it)) for at, it in enumerate(self.messages) if it["role"] == "user"]
-        start, self.prompt = [it for it in said if not level(it[1])][-1]
+        start, self.prompt = [it for it in said if not is_note(it[1])][-1]
         self.results = [text(it) for it in self.messages[start:] if it["role"] == "tool"]
         """Those of this turn."""
 
@@ -39,6 +41,10 @@ def level(result):
     return int(found[1]) if found else 0
 
 
+def is_note(said):
+    return level(said) or "cleared to make room" in said
+
+
 REMINDERS = [f"level {n}, count {{count}}" for n in (1, 2, 3)]
 LADDER = [0, 0, 1, 1, 2, 2, 2, 3, 3, 3, 3, 3]
 
@@ -48,9 +54,9 @@ def levels(request):
 
 
 def looping(*calls):
-    """A model that makes the same calls for as long as it has tools."""
+    """A model that makes the same calls for as long as it may."""
     calls = list(calls) or [("look", {"path": "a"})]
-    return lambda request: calls if calls[0][0] in request.tools else ANSWER
+    return lambda request: calls if request.may_call and calls[0][0] in request.tools else ANSWER
 
 
 def once(*calls):
@@ -67,6 +73,8 @@ class Server(ThreadingHTTPServer):
         self.model = looping()
         self.requests = []
         self.prompt_tokens = 10
+        self.rests_at = None
+        """A stream waits before this event, for the client to hang up."""
         self.call_id = lambda index: f"call_{uuid4().hex}"
 
     @property
@@ -87,52 +95,46 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_POST(self):
-        request = Request(json.loads(self.rfile.read(int(self.headers["content-length"]))))
+        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        api = next(it for it in APIS if it.path in self.path)(body)
+        request = Request(api)
         self.server.requests.append(request)
         try:
             _check_calls_are_answered(request.messages)
-            reply = self.server.model(request)
+            api.check()
+            sent = self._sent(self.server.model(request), request)
         except Refused as refusal:
-            error = {"message": str(refusal), "type": "BadRequestError", "code": 400}
-            return self._send(400, "application/json", json.dumps({"error": error}))
-        message, reason = _message(reply, self.server.call_id)
-        used = self.server.prompt_tokens
-        usage = {"prompt_tokens": used, "completion_tokens": 5, "total_tokens": used + 5}
-        head = {"id": uuid4().hex, "created": 1, "model": request.body["model"]}
-        if not request.body.get("stream"):
-            choice = {"index": 0, "message": message, "finish_reason": reason}
-            whole = {**head, "object": "chat.completion", "choices": [choice], "usage": usage}
-            return self._send(200, "application/json", json.dumps(whole))
-        head["object"] = "chat.completion.chunk"
-        chunks = [
-            {**head, "choices": [{"index": 0, "delta": message}]},
-            {**head, "choices": [{"index": 0, "delta": {}, "finish_reason": reason}]},
-            {**head, "choices": [], "usage": usage},
-        ]
-        events = "".join(f"data: {it}\n\n" for it in [*map(json.dumps, chunks), "[DONE]"])
-        self._send(200, "text/event-stream", events)
+            request.refusal = str(refusal)
+            return self._send(400, "application/json", json.dumps(api.error(str(refusal))))
+        if not body.get("stream"):
+            return self._send(200, "application/json", json.dumps(api.whole(sent)))
+        events = api.events(sent)
+        at = self.server.rests_at or len(events)
+        self._send(200, "text/event-stream", "".join(events[:at]), rest := "".join(events[at:]))
+        if rest and select.select([self.connection], [], [], 20)[0]:
+            request.hung_up.set()
+        elif rest:
+            self.wfile.write(rest.encode())
 
-    def _send(self, status, kind, body):
+    def _sent(self, move, request):
+        if not isinstance(move, Move):
+            move = Move(move) if isinstance(move, str) else Move(calls=move)
+        calls = [
+            (self.server.call_id(index), name, json.dumps(args))
+            for index, (name, args) in enumerate(move.calls)
+        ]
+        if calls:
+            calls[-1] = (*calls[-1][:2], calls[-1][2][: move.cut_at])
+        used = self.server.prompt_tokens
+        output = 5 if move.cut_at is None else request.cap or 5
+        return Sent(move, calls, used(request) if callable(used) else used, output)
+
+    def _send(self, status, kind, body, rest=""):
         self.send_response(status)
         self.send_header("content-type", kind)
-        self.send_header("content-length", str(len(body.encode())))
+        self.send_header("content-length", str(len((body + rest).encode())))
         self.end_headers()
         self.wfile.write(body.encode())
-
-
-def _message(reply, call_id):
-    if isinstance(reply, str):
-        return {"role": "assistant", "content": reply}, "stop"
-    calls = [
-        {
-            "index": index,
-            "id": call_id(index),
-            "type": "function",
-            "function": {"name": name, "arguments": json.dumps(args)},
-        }
-        for index, (name, args) in enumerate(reply)
-    ]
-    return {"role": "assistant", "content": None, "tool_calls": calls}, "tool_calls"
 
 
 def _check_calls_are_answered(messages):

@@ -1,0 +1,216 @@
+"""How each provider spells a request, a reply and an error, and what it refuses.
+
+Every API reads its request as Chat Completions messages, so that one test serves them all.
+"""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from uuid import uuid4
+
+
+class Refused(Exception):
+    """Raised by a model, or by a provider's rule, to answer with a 400."""
+
+
+@dataclass
+class Move:
+    """A model's reply. A plain string or a list of `(name, args)` stands for one."""
+
+    text: str = ""
+    calls: list | tuple = ()
+    thinking: str = "Let me see."
+    cut_at: int | None = None
+    """The cap is hit after this many characters of the last call's arguments."""
+    hides_cut: bool = False
+    """As vLLM may: only the usage shows the cut."""
+
+
+@dataclass
+class Sent:
+    """A move with its calls as `(id, name, JSON text)`, and its usage."""
+
+    move: Move
+    calls: list
+    input_tokens: int
+    output_tokens: int
+
+    @property
+    def hit_cap(self):
+        return self.move.cut_at is not None and not self.move.hides_cut
+
+
+def pieces(text):
+    return [text[at : at + 200] for at in range(0, len(text), 200)]
+
+
+class Chat:
+    path = "/chat/completions"
+
+    def __init__(self, body):
+        self.body, self.messages = body, body["messages"]
+        self.tools = [tool["function"]["name"] for tool in body.get("tools", [])]
+        self.forbids_calls = body.get("tool_choice") == "none"
+
+    def check(self):
+        pass
+
+    def error(self, message):
+        return {"error": {"message": message, "type": "BadRequestError", "code": 400}}
+
+    def whole(self, sent):
+        calls = [
+            {"index": at, "id": id, "type": "function", "function": {"name": n, "arguments": args}}
+            for at, (id, n, args) in enumerate(sent.calls)
+        ]
+        message = {"role": "assistant", "content": sent.move.text}
+        if calls:
+            message |= {"content": sent.move.text or None, "tool_calls": calls}
+        reason = "length" if sent.hit_cap else "tool_calls" if calls else "stop"
+        usage = {"prompt_tokens": sent.input_tokens, "completion_tokens": sent.output_tokens}
+        return {
+            "id": uuid4().hex,
+            "object": "chat.completion",
+            "created": 1,
+            "model": self.body["model"],
+            "choices": [{"index": 0, "message": message, "finish_reason": reason}],
+            "usage": {**usage, "total_tokens": sum(usage.values())},
+        }
+
+    def events(self, sent):
+        head = self.whole(sent) | {"object": "chat.completion.chunk"}
+        [choice], usage = head.pop("choices"), head.pop("usage")
+        deltas = [{"role": "assistant"}, *({"content": it} for it in pieces(sent.move.text))]
+        for call in choice["message"].get("tool_calls", []):
+            deltas.append(
+                {"tool_calls": [call | {"function": call["function"] | {"arguments": ""}}]}
+            )
+            for it in pieces(call["function"]["arguments"]):
+                more = {"index": call["index"], "function": {"arguments": it}}
+                deltas.append({"tool_calls": [more]})
+        choices = [{"index": 0, "delta": it} for it in deltas]
+        choices.append({"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]})
+        chunks = [
+            *({**head, "choices": [it]} for it in choices),
+            {**head, "choices": [], "usage": usage},
+        ]
+        return [f"data: {it}\n\n" for it in [*map(json.dumps, chunks), "[DONE]"]]
+
+
+class Anthropic:
+    """The Messages API of a Claude whose thinking is bound to all that came before it."""
+
+    path = "/messages"
+
+    def __init__(self, body):
+        self.body = body
+        self.tools = [tool["name"] for tool in body.get("tools", [])]
+        self.forbids_calls = body.get("tool_choice", {}).get("type") == "none"
+        self.messages = [it for message in body["messages"] for it in _as_chat(message)]
+
+    def check(self):
+        cap, choice = self.body["max_tokens"], self.body.get("tool_choice", {})
+        budget = self.body.get("thinking", {}).get("budget_tokens")
+        if budget is not None and not 1024 <= budget < cap:
+            raise Refused("`max_tokens` must be greater than `thinking.budget_tokens`.")
+        if choice.get("type") == "tool" and choice["name"] not in self.tools:
+            raise Refused(f"Tool '{choice['name']}' not found in provided tools")
+        if self.forbids_calls and len(choice) > 1:
+            raise Refused("tool_choice.none: Extra inputs are not permitted")
+        self._signature()
+
+    def _signature(self):
+        """The next thinking block's. It covers all but thinking, and names the block before it."""
+        seen = hashlib.sha256(_canonical([self.body.get("system"), self.body.get("tools")]))
+        previous = None
+        for message in self.body["messages"]:
+            for block in _blocks(message["content"]):
+                if block["type"] != "thinking":
+                    seen.update(_canonical([message["role"], block]))
+                    continue
+                own, _, before = block.get("signature", "").partition("/")
+                if own != seen.hexdigest() or previous not in (None, before):
+                    raise Refused(
+                        "Invalid `signature` in `thinking` block. "
+                        "The block is bound to a different conversation."
+                    )
+                previous = own
+        return f"{seen.hexdigest()}/{previous}"
+
+    def error(self, message):
+        return {"type": "error", "error": {"type": "invalid_request_error", "message": message}}
+
+    def whole(self, sent):
+        move = sent.move
+        content = [{"type": "thinking", "thinking": move.thinking, "signature": self._signature()}]
+        content += [{"type": "text", "text": move.text}] if move.text else []
+        for at, (id, name, args) in enumerate(sent.calls, 1):
+            is_cut = move.cut_at is not None and at == len(sent.calls)
+            given = {} if is_cut else json.loads(args)
+            content.append({"type": "tool_use", "id": id, "name": name, "input": given})
+        reason = "max_tokens" if sent.hit_cap else "tool_use" if sent.calls else "end_turn"
+        return {
+            "id": f"msg_{uuid4().hex}",
+            "type": "message",
+            "role": "assistant",
+            "model": self.body["model"],
+            "content": content,
+            "stop_reason": reason,
+            "stop_sequence": None,
+            "usage": {"input_tokens": sent.input_tokens, "output_tokens": sent.output_tokens},
+        }
+
+    def events(self, sent):
+        whole, args = self.whole(sent), (it for _, _, it in sent.calls)
+        opened = whole | {"content": [], "stop_reason": None}
+        events = [{"type": "message_start", "message": opened}]
+        for index, block in enumerate(whole["content"]):
+            if block["type"] == "thinking":
+                empty = {"thinking": "", "signature": ""}
+                deltas = [("thinking_delta", "thinking", it) for it in pieces(block["thinking"])]
+                deltas.append(("signature_delta", "signature", block["signature"]))
+            elif block["type"] == "text":
+                empty = {"text": ""}
+                deltas = [("text_delta", "text", it) for it in pieces(block["text"])]
+            else:
+                empty = {"input": {}}
+                deltas = [("input_json_delta", "partial_json", it) for it in pieces(next(args))]
+            at = {"index": index}
+            events.append({"type": "content_block_start", **at, "content_block": block | empty})
+            for kind, key, it in deltas:
+                events.append(
+                    {"type": "content_block_delta", **at, "delta": {"type": kind, key: it}}
+                )
+            events.append({"type": "content_block_stop", **at})
+        end = {"stop_reason": whole["stop_reason"], "stop_sequence": None}
+        events.append({"type": "message_delta", "delta": end, "usage": whole["usage"]})
+        events.append({"type": "message_stop"})
+        return [f"event: {it['type']}\ndata: {json.dumps(it)}\n\n" for it in events]
+
+
+def _blocks(content):
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content
+
+
+def _canonical(value):
+    def without_cache_marks(fields):
+        return {key: it for key, it in sorted(fields) if key != "cache_control"}
+
+    return json.dumps(json.loads(json.dumps(value), object_pairs_hook=without_cache_marks)).encode()
+
+
+def _as_chat(message):
+    blocks = _blocks(message["content"])
+    if message["role"] == "assistant":
+        calls = [it for it in blocks if it["type"] == "tool_use"]
+        said = [it for it in blocks if it["type"] == "text"]
+        return [{"role": "assistant", "content": said, "tool_calls": calls}]
+    return [
+        {"role": "tool", "tool_call_id": it["tool_use_id"], "content": it.get("content")}
+        if it["type"] == "tool_result"
+        else {"role": message["role"], "content": [it]}
+        for it in blocks
+    ]
+
+
+APIS = [Chat, Anthropic]

@@ -114,6 +114,21 @@ impl Conversation {
         Ok(dict)
     }
 
+    /// The event and whether the reply is to end, once a part has become a loop.
+    #[pyo3(signature = (part, piece, tool, id, /))]
+    fn hear<'py>(
+        &self,
+        part: &str,
+        piece: &Bound<'py, PyString>,
+        tool: &Bound<'py, PyString>,
+        id: &Bound<'py, PyString>,
+    ) -> PyResult<Option<(Bound<'py, PyAny>, bool)>> {
+        let Ok(part) = serde_json::from_value(part.into()) else { return Ok(None) };
+        let (py, piece, tool, id) = (piece.py(), lossy(piece)?, lossy(tool)?, lossy(id)?);
+        let looped = self.with(py, |it| it.hear(part, &piece, &tool, &id));
+        looped.map(|it| Ok((plain(py, &it.event)?, it.ends))).transpose()
+    }
+
     #[pyo3(signature = (error, /))]
     fn cures(&self, error: &Bound<'_, PyString>) -> bool {
         let read = provider_error(error);

@@ -5,17 +5,20 @@ messages and writes edits back.
 """
 
 from . import outline
-from .conversation import Change, Conversation, Dialect, Facts, Prepared
-from .setup import AdapterOptions, Setup
+from .conversation import Conversation, Dialect, Facts, Prepared, ReplyPart
+from .outline import Change
+from .setup import METADATA_KEY, AdapterOptions, Setup
 from .step import Step
 
 __all__ = [
+    "METADATA_KEY",
     "AdapterOptions",
     "Change",
     "Conversation",
     "Dialect",
     "Facts",
     "Prepared",
+    "ReplyPart",
     "Setup",
     "Step",
     "outline",

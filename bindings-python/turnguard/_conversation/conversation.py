@@ -2,31 +2,22 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, Protocol, TypedDict, TypeVar
+from typing import Any, Generic, Literal, Protocol, TypeVar
 
 from .. import _native
 from .._cap import ContextUsage
 from .._data import json_text
 from .._provider_errors import error_json
 from .._types import Stop
-from .outline import Part
+from .outline import Change, Part
 from .setup import Setup
 from .step import Step
 
 M = TypeVar("M")
-
-
-class _Action(TypedDict):
-    action: Literal["keep", "remove", "replace"]
-
-
-class Change(_Action, total=False):
-    output: Any
-    digest: str
+ReplyPart = Literal["text", "thinking", "call"]
 
 
 class Dialect(Protocol[M]):
@@ -75,6 +66,7 @@ class Conversation(Generic[M]):
         self._native = _native.Conversation(setup.native)
         self._known: list[object] = []
         self._edited: dict[int, list[M]] = {}
+        self._lasting: set[int] = set()
 
     def __deepcopy__(self, memo: object) -> Conversation[M]:
         """Tools may copy the state that holds it."""
@@ -82,24 +74,22 @@ class Conversation(Generic[M]):
 
     def prepare(self, messages: Sequence[M], facts: Facts) -> Prepared[M]:
         self._catch_up(messages, facts)
-        while isinstance(request := self._native.before_request(), list):
-            for it in request:
-                self._native.stored(it["name"], *self._setup.config.call_store(**it))
-        return self._apply(messages, request)
+        return self._apply(messages, self._setup.request(self._native))
 
     async def aprepare(self, messages: Sequence[M], facts: Facts) -> Prepared[M]:
-        async def store(name: str, text: str) -> None:
-            self._native.stored(name, *await self._setup.config.acall_store(name, text))
-
-        await asyncio.to_thread(self._catch_up, messages, facts)
-        while isinstance(request := await asyncio.to_thread(self._native.before_request), list):
-            await asyncio.gather(*(store(**it) for it in request))
+        request = await self._setup.arequest(self._native, lambda: self._catch_up(messages, facts))
         return self._apply(messages, request)
 
     def usage(self) -> ContextUsage:
         """The size of the request that was prepared last."""
         used, tail = self._native.usage()
         return {"used_context_tokens": used, "estimated_tail_tokens": tail}
+
+    def hear(self, part: ReplyPart, piece: str, tool: str = "", call_id: str = "") -> bool:
+        """Takes a piece of the streamed reply. True: hang up, and end it as if it hit its cap."""
+        event, ends = self._native.hear(part, piece, tool, call_id) or (None, False)
+        self._setup.config.emit(event)
+        return ends
 
     def after_reply(self, reply: Part) -> Step:
         ruling = self._native.after_reply(json_text(reply))
@@ -122,11 +112,12 @@ class Conversation(Generic[M]):
         self._native.catch_up(unchanged, parts, json_text(told))
         for index in range(unchanged, len(self._known)):
             self._edited.pop(index, None)
+        if not unchanged == len(known) == len(self._known):
+            self._lasting.clear()
         self._known = known
 
     def _apply(self, messages: Sequence[M], request: dict[str, Any]) -> Prepared[M]:
         self._emit(request["events"])
-        lasting = {}
         for edit in request["edits"]:
             index, changes = edit["message"], edit["changes"]
             kept = [] if edit["isGone"] else [messages[index]]
@@ -134,8 +125,9 @@ class Conversation(Generic[M]):
                 kept = [self._dialect.write(messages[index], changes)]
             self._edited[index] = [*kept, *map(self._dialect.say, edit["notes"])]
             if edit["isLasting"]:
-                lasting[index] = self._edited[index]
+                self._lasting.add(index)
         sent = [it for at, own in enumerate(messages) for it in self._edited.get(at, (own,))]
+        lasting = {index: self._edited[index] for index in sorted(self._lasting)}
         stop = request["stop"] and Stop(**request["stop"])
         return Prepared(sent, lasting, stop, request["forbids_calls"])
 

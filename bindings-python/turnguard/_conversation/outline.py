@@ -3,11 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal, TypedDict
 
 from .._data import json_text
 
 Part = dict[str, Any]
+
+
+class _Action(TypedDict):
+    action: Literal["keep", "remove", "replace"]
+
+
+class Change(_Action, total=False):
+    output: Any
+    digest: str
 
 
 def user(content: object) -> Part:

@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import Any
+import asyncio
+from collections.abc import Callable, Iterable
+from typing import Any, cast
 
 from .. import _native
 from .._cap import CapOptions
+from .._caps import Caps
 from .._config import Config
+from .._data import json_text
 from .._types import TurnGuardOptions
+from .outline import Change, Part, reply
+from .step import Step
+
+METADATA_KEY = "turnguard"
+"""Where a framework's message holds what the guard knows of it."""
 
 
 class AdapterOptions(TurnGuardOptions, total=False):
@@ -24,6 +32,7 @@ class Setup:
         self.config = Config(options)
         plain = {**options, "store": None, "on_event": None}
         self.native = _native.Setup(plain, keeps_edits, self.config.store is not None)
+        self.caps = None if (cap := given.get("cap")) is None else Caps(cap, self.config)
         self.needs_size = bool(given.get("cap") or given.get("max_context_tokens"))
 
     def adds_reader_to(self, tool_names: Iterable[str]) -> bool:
@@ -31,3 +40,57 @@ class Setup:
 
     def read_saved_output(self, args: object) -> str:
         return self.native.read_saved_output(args)
+
+    def shorten(self, call: Part, result: Part) -> Change:
+        """What becomes of a result as it arrives, so that no history has to hold all of it."""
+        alone = _native.Conversation(self.native)
+        _tell(alone, call, result)
+        return self._arrived(self.request(alone))
+
+    async def ashorten(self, call: Part, result: Part) -> Change:
+        alone = _native.Conversation(self.native)
+        return self._arrived(await self.arequest(alone, lambda: _tell(alone, call, result)))
+
+    def cut_off(self, call: Part) -> Step:
+        """For a call that the cap cut, whose `Step` was lost in a pause."""
+        ruling = _native.Conversation(self.native).after_reply(
+            json_text(reply("", [call | {"cutOff": True}]))
+        )
+        return Step([call["id"]], ruling, self.config.emit)
+
+    def request(self, native: _native.Conversation) -> dict[str, Any]:
+        """Core's next request, once the store has what it points to."""
+        while isinstance(request := native.before_request(), list):
+            for it in request:
+                native.stored(it["name"], *self.config.call_store(**it))
+        return request
+
+    async def arequest(
+        self, native: _native.Conversation, catch_up: Callable[[], None]
+    ) -> dict[str, Any]:
+        """`request` for asyncio. Reading and saving are left to a thread."""
+
+        def begin() -> dict[str, Any] | list[dict[str, str]]:
+            catch_up()
+            return native.before_request()
+
+        async def store(name: str, text: str) -> None:
+            native.stored(name, *await self.config.acall_store(name, text))
+
+        request = await asyncio.to_thread(begin)
+        while isinstance(request, list):
+            await asyncio.gather(*(store(**it) for it in request))
+            request = await asyncio.to_thread(native.before_request)
+        return request
+
+    def _arrived(self, request: dict[str, Any]) -> Change:
+        # The run's conversation tells the rest, when it sees the whole step.
+        for event in request["events"]:
+            if event["type"] in ("save", "save_failed"):
+                self.config.emit(event)
+        changes = (edit["changes"][0] for edit in request["edits"])
+        return cast(Change, next(changes, {"action": "keep"}))
+
+
+def _tell(native: _native.Conversation, *parts: Part) -> None:
+    native.catch_up(0, [[json_text(it)] for it in parts], "{}")

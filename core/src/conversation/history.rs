@@ -8,6 +8,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::entry::{Body, Entry};
+use super::outcome::{Form, Outcome};
 use super::outline::{Call, Message};
 use crate::settings::Settings;
 
@@ -19,6 +20,8 @@ pub(super) struct History {
     steps: Vec<Step>,
     /// Nothing has followed the latest reply yet, so more parts may belong to it.
     reply_is_open: bool,
+    /// The first digest that came with each saved file.
+    digests: HashMap<String, Option<String>>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -34,19 +37,31 @@ pub(super) struct Step {
 impl History {
     pub(super) fn new() -> Self {
         let steps = vec![Step::default()];
-        Self { entries: Vec::new(), messages: Vec::new(), steps, reply_is_open: false }
+        let (entries, messages, digests) = Default::default();
+        Self { entries, messages, steps, reply_is_open: false, digests }
     }
 
     pub(super) fn push(&mut self, parts: Message, settings: &Settings) {
         let message = self.messages.len();
         self.messages.push(self.entries.len());
         for part in parts {
-            let body = Body::read(part, settings);
+            let mut body = Body::read(part, settings);
+            if let Body::Result(outcome) = &mut body {
+                self.unify_digest(outcome);
+            }
             if body.is_of_reply() && !self.reply_is_open {
                 self.steps.push(Step { start: self.entries.len(), ..Step::default() });
             }
             self.reply_is_open = keeps_reply_open(&body).unwrap_or(self.reply_is_open);
             self.entries.push(Entry::new(body, message, self.latest()));
+        }
+    }
+
+    /// Previews of one file are one answer, though a history may have kept only some digests.
+    fn unify_digest(&mut self, outcome: &mut Outcome) {
+        if let (Form::Preview(Some(path)), true) = (&outcome.form, outcome.is_text()) {
+            let first = self.digests.entry(path.clone()).or_insert(outcome.own.digest.take());
+            outcome.own.digest.clone_from(first);
         }
     }
 

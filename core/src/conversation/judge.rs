@@ -21,7 +21,8 @@ pub(super) struct Judge {
     /// Counts the turns, so that a step of an earlier one is known as that.
     pub(super) turns: u64,
     stop: Option<Stop>,
-    /// The model has called tools since the stop, and has been told that they were not run.
+    /// The model has called tools since the stop. We refused them, unless the framework or a
+    /// person answered first.
     pub(super) was_refused: bool,
     /// The history holds our pointers, so an earlier pass has judged it with more to go on.
     was_cleared: bool,
@@ -70,6 +71,13 @@ impl Judge {
         let is_reminded = step.iter().any(|entry| {
             entry.saying() == Some(Saying::Reminder) || entry.outcome().is_some_and(has_or_had)
         });
+        // What a framework says to the answer of a stopped turn is no news.
+        for outcome in step.iter_mut().filter_map(Entry::outcome_mut) {
+            if self.turn.stopped() && outcome.call.as_ref().is_some_and(|call| call.is_answer) {
+                outcome.edits.get_or_insert_default();
+                self.was_refused = true;
+            }
+        }
         let outcomes = step.iter_mut().filter_map(Entry::outcome_mut);
         let mut outcomes: Vec<_> = outcomes.filter(|outcome| outcome.edits.is_none()).collect();
         if outcomes.is_empty() {
@@ -107,7 +115,7 @@ impl Judge {
 
     fn plans(&mut self, outcomes: &[&mut Outcome]) -> Vec<Plan> {
         let fates: Vec<_> = outcomes.iter().map(|outcome| outcome.fate()).collect();
-        self.was_refused = self.turn.stopped() && fates.contains(&Fate::Refused);
+        self.was_refused = self.turn.stopped();
         self.turn.begin_step();
         for (outcome, &fate) in outcomes.iter().zip(&fates) {
             // A result whose call the history lacks is like no other.

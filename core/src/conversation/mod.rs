@@ -27,6 +27,7 @@ mod reply;
 mod rewrite;
 mod setup;
 mod size;
+mod watch;
 mod weight;
 
 use std::collections::{BTreeSet, HashMap};
@@ -47,6 +48,7 @@ use judge::Judge;
 use render::Renderer;
 use rewrite::Rewrite;
 use size::Size;
+use watch::ReplyWatch;
 
 /// What Claude says of thinking whose history has changed.
 const STALE_THINKING: &str = "bound to a different conversation";
@@ -68,6 +70,7 @@ pub struct Conversation {
     failed_saves: HashMap<String, String>,
     /// Not yet told, each with its step.
     events: Vec<(usize, Event)>,
+    watch: ReplyWatch,
 }
 
 impl Conversation {
@@ -84,6 +87,7 @@ impl Conversation {
             edited: BTreeSet::new(),
             failed_saves: HashMap::new(),
             events: Vec::new(),
+            watch: ReplyWatch::default(),
         }
     }
 
@@ -166,6 +170,7 @@ impl Conversation {
     /// With a store, the texts that it must save first. Report each to [`Conversation::stored`],
     /// and call this again.
     pub fn before_request(&mut self) -> Result<Request, Vec<Unsaved>> {
+        self.watch = ReplyWatch::default();
         let mut request = Request::default();
         if !self.setup.observes() {
             request.edits = self.render()?;

@@ -133,7 +133,9 @@ test('npm installs it beside a version of `ai` that the adapter does not support
   }
   const app = path.join(dir, 'app');
   execSync('npm install --offline --install-links --no-audit', { cwd: app, stdio: 'pipe' });
-  assert.ok(fs.existsSync(path.join(app, 'node_modules/turnguard')));
+  // With a range that it does not meet, npm either fails or puts another version in its place.
+  const installed = JSON.parse(fs.readFileSync(path.join(app, 'node_modules/ai/package.json'), 'utf8'));
+  assert.equal(installed.version, '5.0.0');
 });
 
 const skip =

@@ -124,7 +124,7 @@ impl Detail {
         let mut edges = Vec::new();
         for line in [lines.next(), lines.next_back()].into_iter().flatten() {
             if is_short(&line) {
-                edges.push(Edge::of(line));
+                edges.push(Edge::new(line));
             } else {
                 inner.push(hash(line));
             }
@@ -148,10 +148,8 @@ impl Detail {
 }
 
 impl Edge {
-    fn of(line: &[u8]) -> Self {
-        let mut blanked = Blanked::default();
-        blanked.read(line);
-        Self { hash: hash(line), form: form(&blanked.bare), text: blanked.text }
+    fn new(line: &[u8]) -> Self {
+        Self { hash: hash(line), form: form(line), text: line.to_vec() }
     }
 }
 
@@ -212,10 +210,11 @@ fn has_word(text: &[u8]) -> bool {
     text.iter().any(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii())
 }
 
-/// The hash of a bare line without its numbers.
+/// The hash of a line without the words that hold a digit.
 fn form(line: &[u8]) -> u64 {
-    let is_kept = |byte: &u8| !matches!(byte, b'0'..=b'9' | b'#' | b',' | b'.');
-    hash(&line.iter().copied().filter(is_kept).collect::<Vec<_>>())
+    let words = line.split(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric());
+    let kept = words.filter(|word| !word.is_empty() && !word.iter().any(u8::is_ascii_digit));
+    kept.fold(0, XxHash3_64::oneshot_with_seed)
 }
 
 fn hash(text: &[u8]) -> u64 {

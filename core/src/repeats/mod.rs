@@ -87,6 +87,7 @@ pub(crate) enum Fate {
 
 /// A call of the open step.
 #[derive(Debug)]
+#[expect(clippy::struct_excessive_bools, reason = "independent facts")]
 pub(crate) struct Checked {
     pub(crate) head: CallHead,
     pub(crate) action: Action,
@@ -108,6 +109,13 @@ impl Checked {
     }
 }
 
+/// Why the turn is stopped whatever the open step's verdicts come to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Stop {
+    EarlierStep,
+    Tool,
+}
+
 /// The one call of a step that is told of a stall, and its verdict if a later call ends that.
 #[derive(Clone, Copy, Debug)]
 struct Stalled {
@@ -123,10 +131,7 @@ pub(crate) struct Repeats {
     reuse: Reuse,
     /// An earlier call of this step is outside the loop, and may change what a repeat returns.
     step_may_progress: bool,
-    /// The turn is stopped whatever the open step's verdicts come to.
-    stop_is_final: bool,
-    /// A tool of the open step has asked to end the turn.
-    tool_stopped: bool,
+    stop: Option<Stop>,
     step_is_numbered: bool,
     stalled: Option<Stalled>,
     writer: KeyWriter,
@@ -146,7 +151,7 @@ impl Repeats {
     }
 
     pub(crate) const fn stop(&mut self) {
-        (self.memory.stopped, self.stop_is_final, self.tool_stopped) = (true, true, true);
+        (self.memory.stopped, self.stop) = (true, Some(Stop::Tool));
     }
 
     pub(crate) const fn steps(&self) -> u64 {
@@ -180,8 +185,8 @@ impl Repeats {
     pub(crate) fn begin_step(&mut self) {
         self.calls.clear();
         self.reuse.begin_step();
-        (self.step_may_progress, self.tool_stopped, self.step_is_numbered) = (false, false, false);
-        self.stop_is_final = self.memory.stopped;
+        (self.step_may_progress, self.step_is_numbered) = (false, false);
+        self.stop = self.memory.stopped.then_some(Stop::EarlierStep);
         self.memory.progress.begin_step();
         self.memory.stall.begin_step();
         self.stalled = None;
@@ -311,10 +316,10 @@ impl Repeats {
             }
         };
         // Only a history has calls that ran after the stop.
-        if call.after_stop && is_news && self.stop_is_final && !self.tool_stopped {
-            (self.memory.stopped, self.stop_is_final) = (false, false);
+        if call.after_stop && is_news && self.stop == Some(Stop::EarlierStep) {
+            (self.memory.stopped, self.stop) = (false, None);
         }
-        verdict.stop |= call.after_stop && self.stop_is_final;
+        verdict.stop |= call.after_stop && self.stop.is_some();
         self.memory.stopped |= verdict.stop;
         if let Some(call) = self.calls.get_mut(index) {
             call.verdict = verdict;
@@ -336,6 +341,7 @@ impl Repeats {
                 call.verdict = Verdict::NONE;
             }
         }
-        self.memory.stopped = self.stop_is_final || self.calls.iter().any(|call| call.verdict.stop);
+        self.memory.stopped =
+            self.stop.is_some() || self.calls.iter().any(|call| call.verdict.stop);
     }
 }

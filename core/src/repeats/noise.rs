@@ -6,8 +6,8 @@
 
 use std::ops::Range;
 
-/// No id or label is longer. It keeps the scan linear on text that is one long word.
-const MAX_WORD: usize = 128;
+/// No stamp or name is longer. It keeps the scan linear on text that is one long word.
+const MAX_WORD: usize = 48;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -52,7 +52,9 @@ pub(super) fn scan(text: &[u8], mut found: impl FnMut(Range<usize>, Kind)) {
 
 /// The name that `before` ends with, as in `"job_id": "` or `started at `. It may be empty.
 pub(super) fn label(before: &[u8]) -> &[u8] {
-    let before = drop_back(before, |byte| b" \t:=\"'#[\\".contains(byte));
+    let before = drop_back(before, |byte| {
+        matches!(byte, b' ' | b':' | b'=' | b'"' | b'\'' | b'#' | b'[' | b'\\')
+    });
     before.split_at(before.len().saturating_sub(run_back(before, is_in_name))).1
 }
 
@@ -156,10 +158,13 @@ fn duration(before: &[u8], text: &[u8]) -> Option<(usize, Kind)> {
     text.first().filter(|byte| byte.is_ascii_digit())?;
     // `1m30s` is taken whole.
     let mut number = skip(text, u8::is_ascii_digit);
-    while let [b'.' | b'h' | b'm', rest @ ..] = number
-        && rest.first().is_some_and(u8::is_ascii_digit)
-    {
-        number = skip(rest, u8::is_ascii_digit);
+    for joint in *b"hm." {
+        if let [first, rest @ ..] = number
+            && *first == joint
+            && rest.first().is_some_and(u8::is_ascii_digit)
+        {
+            number = skip(rest, u8::is_ascii_digit);
+        }
     }
     let unit = number.strip_prefix(b" ").unwrap_or(number);
     let unit = unit.strip_prefix(b"\xC2").unwrap_or(unit);
@@ -195,15 +200,17 @@ fn is_timing(label: &[u8]) -> bool {
 /// The value after a name that ends in `id`, whatever it looks like. `at` is the `:` or `=`.
 fn labelled_id(text: &[u8], at: usize) -> Found {
     let (before, rest) = text.split_at(at);
-    let name = match drop_back(before, |byte| matches!(byte, b'"' | b'\'' | b'\\')) {
-        [name @ .., b'i' | b'I', b'd' | b'D'] => name,
-        _ => return None,
+    let [name @ .., b'i' | b'I', b'd' | b'D'] =
+        drop_back(before, |byte| matches!(byte, b'"' | b'\'' | b'\\'))
+    else {
+        return None;
     };
     let value = skip(rest.get(1..)?, |byte| b" \"'\\".contains(byte));
     let start = text.len().saturating_sub(value.len());
     let length = run(value, |byte| is_in_name(byte) || *byte == b'.');
     let owner = label(drop_back(name, |byte| matches!(byte, b'_' | b'-')));
-    let ends_as = |end: &&[u8]| owner.to_ascii_lowercase().ends_with(end);
+    let owner = owner.to_ascii_lowercase();
+    let ends_as = |end: &&[u8]| owner.ends_with(end);
     let is_of_call =
         [&b"request"[..], b"req", b"trace", b"span", b"correlation"].iter().any(ends_as);
     // Not `valid: true`, `paid: 1200`, nor the id of a table's first rows.
@@ -229,6 +236,7 @@ fn is_hex(word: &[u8], least: usize) -> bool {
     word.len() >= least && word.iter().all(u8::is_ascii_hexdigit)
 }
 
+#[expect(clippy::trivially_copy_pass_by_ref, reason = "a predicate, like those of `u8`")]
 const fn is_in_name(byte: &u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-')
 }

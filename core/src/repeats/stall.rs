@@ -22,6 +22,7 @@ const SQL_WRITES: &[&str] = &["insert", "update", "delete", "create", "alter", "
 const SEARCH_COMMANDS: &[&str] = &["find", "grep", "rg", "locate", "which"];
 
 /// A judged call.
+#[expect(clippy::struct_excessive_bools, reason = "independent facts")]
 pub(super) struct Outcome<'a> {
     pub(super) call: u64,
     pub(super) tool: &'a str,

@@ -6,7 +6,6 @@ use super::{Action, Answer, CallHead, Fate};
 use crate::finalize::{Plan, Returned, Turn, fate_of, is_reminder, split_reminder};
 use crate::{Naming, Options, Placement, Settings};
 
-#[expect(clippy::unwrap_used, reason = "a test")]
 fn turn(options: Options) -> Turn {
     Turn::new(Arc::new(Settings::new(options, Naming::Snake).unwrap()))
 }
@@ -48,6 +47,35 @@ fn a_forgotten_answer_is_news_twice_and_twice_more_after_other_news() {
     assert_eq!(steps_to_stop(&mut turn, forgetful), Some(14));
     let _ = ran(&mut turn, 1, Some("y"));
     assert_eq!(steps_to_stop(&mut turn, forgetful), Some(13));
+}
+
+#[test]
+fn forgetting_never_brings_the_stop_sooner() {
+    let mut rng = fastrand::Rng::with_seed(7);
+    let mut stops = 0;
+    for _ in 0..300 {
+        let options =
+            Options { remind_at: Some([2, 3, 4]), stop_at: Some(4), ..Options::default() };
+        let mut turns = [turn(options.clone()), turn(options)];
+        while !turns[0].stopped() {
+            assert!(!turns[1].stopped());
+            turns[1].forget_before(rng.u64(..12));
+            let call = |_| (rng.u8(..5), ["x", "Error: no", "a\nid: 10:00:01"][rng.usize(..3)]);
+            let calls: Vec<_> = (0..=turns[0].steps() % 2).map(call).collect();
+            for turn in &mut turns {
+                turn.begin_step();
+                for (index, (arg, text)) in calls.iter().enumerate() {
+                    turn.recount(head(), |writer| writer.number((*arg).into()), Fate::Ran);
+                    let answer = Some(Answer::of(text, 0));
+                    turn.judge(index, Some(&Returned { answer, ..Returned::default() }));
+                }
+                let _ = turn.plan_step();
+                turn.end_step();
+            }
+        }
+        stops += u32::from(turns[1].stopped());
+    }
+    assert!((1..300).contains(&stops), "{stops} of the forgetful turns stopped as soon");
 }
 
 #[test]

@@ -5,15 +5,15 @@ use serde_json::{Map, Value};
 
 use crate::error::Error;
 
-/// What an image counts for, whatever its size. Other inline media count the same.
-const MEDIA_TOKENS: u64 = 2000;
+/// The most that an image takes on Claude Opus 4.7 and later. Other inline media count the same.
+const MEDIA_TOKENS: u64 = 4784;
 
 /// Past this many letters and digits in a row, text is a key, a hash or base64, which no vocabulary
 /// has words for.
-const LONGEST_WORD: u8 = 20;
+const LONGEST_WORD: u32 = 20;
 
 /// Words seldom have more consonants in a row. Random ids do, and split at almost every letter.
-const LONGEST_CLUSTER: u8 = 3;
+const LONGEST_CLUSTER: u32 = 3;
 
 /// The `type` of a content part that is an image, even by URL.
 const IMAGE_TYPES: [&str; 4] = ["image", "image_url", "input_image", "computer_screenshot"];
@@ -25,6 +25,19 @@ const MEDIA_TYPE_KEYS: [&str; 5] = ["media_type", "mediaType", "mime_type", "mim
 const MEDIA_TYPES: [&str; 7] =
     ["image", "audio", "video", "application/pdf", "application/octet-stream", "wav", "mp3"];
 
+/// The keys under which base64 is a file: LangChain's, Bedrock's, MCP's, Ollama's and OpenAI's.
+const FILE_KEYS: [&str; 6] = ["base64", "bytes", "blob", "images", "file_data", "b64_json"];
+
+/// The keys under which it is one if it starts as one.
+const DATA_KEYS: [&str; 6] = ["data", "result", "image", "audio", "video", "file"];
+
+/// How PNG, JPEG, GIF, RIFF, PDF, MP3, Ogg, FLAC, Matroska and ZIP files start in base64.
+const SIGNATURES: [&str; 10] =
+    ["iVBORw0K", "/9j/", "R0lGOD", "UklGR", "JVBER", "SUQz", "T2dnUw", "ZkxhQ", "GkXf", "UEsDB"];
+
+/// Shorter base64 may be a name or an id. This much of it is looked at.
+const BASE64_SAMPLE: usize = 64;
+
 /// Estimates the tokens in text, messages, tool schemas or a whole request, in any provider's
 /// shape. Keys and punctuation count too, which covers what a chat template adds.
 ///
@@ -32,7 +45,7 @@ const MEDIA_TYPES: [&str; 7] =
 /// # use serde_json::json;
 /// # use turnguard::estimate_tokens;
 /// let photo = format!("data:image/png;base64,{}", "A".repeat(1_000_000));
-/// assert_eq!(estimate_tokens(&json!({ "type": "input_image", "image_url": photo })), 2000);
+/// assert_eq!(estimate_tokens(&json!({ "type": "input_image", "image_url": photo })), 4784);
 /// ```
 #[must_use]
 pub fn estimate_tokens(request: &Value) -> u64 {
@@ -50,7 +63,15 @@ pub fn estimate_tokens(request: &Value) -> u64 {
             Value::Object(object) => {
                 // SDK objects list every field that they could have.
                 let members = object.iter().filter(|(_, member)| !member.is_null());
-                pending.extend(members.clone().map(|(_, member)| member));
+                let may_hold_files = media_type_of(object).is_none_or(|it| !it.starts_with("text"));
+                for (key, member) in members.clone() {
+                    match files_in(key, member).filter(|_| may_hold_files) {
+                        Some(files) => {
+                            tokens = tokens.saturating_add(files.saturating_mul(MEDIA_TOKENS));
+                        }
+                        None => pending.push(member),
+                    }
+                }
                 // The quotes, colon and comma around a member merge into about two tokens.
                 let keys = members.map(|(key, _)| estimate_text_tokens(key).saturating_add(2));
                 keys.fold(1, u64::saturating_add)
@@ -98,10 +119,27 @@ fn holds_prose(value: &Value) -> bool {
     }
 }
 
+/// How many files in base64 `member` is, if it is nothing else.
+fn files_in(key: &str, member: &Value) -> Option<u64> {
+    let is_file = |item: &Value| {
+        let Some(start) = item.as_str().and_then(|text| text.get(..BASE64_SAMPLE)) else {
+            return false;
+        };
+        let is_signed = || SIGNATURES.iter().any(|signature| start.starts_with(signature));
+        (FILE_KEYS.contains(&key) || (DATA_KEYS.contains(&key) && is_signed()))
+            && start.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/-_".contains(&byte))
+    };
+    let items = member.as_array().map_or(std::slice::from_ref(member), Vec::as_slice);
+    (!items.is_empty() && items.iter().all(is_file)).then_some(items.len() as u64)
+}
+
+fn media_type_of(part: &Map<String, Value>) -> Option<&str> {
+    MEDIA_TYPE_KEYS.into_iter().find_map(|key| part.get(key)?.as_str())
+}
+
 fn is_media(part: &Map<String, Value>) -> bool {
     let text = |key: &str| part.get(key).and_then(Value::as_str);
-    let media_type = MEDIA_TYPE_KEYS.into_iter().find_map(text);
-    let is_inline = media_type.is_some_and(is_media_type) && text("data").is_some();
+    let is_inline = media_type_of(part).is_some_and(is_media_type) && text("data").is_some();
     is_inline || text("type").is_some_and(|kind| IMAGE_TYPES.contains(&kind))
 }
 
@@ -112,43 +150,96 @@ fn is_media(part: &Map<String, Value>) -> bool {
 /// ```
 #[must_use]
 pub fn estimate_text_tokens(text: &str) -> u64 {
-    let mut previous = '\n';
+    let (mut previous, mut previous_class) = ('\n', 0);
     let mut quarters = 0_u64;
-    let (mut run, mut unbroken, mut consonants) = (0_u8, 0_u8, 0_u8);
+    let (mut run, mut unbroken, mut consonants) = (0_u32, 0_u32, 0_u32);
+    // Words end where no branch predictor expects it, so the counts are reset by multiplying.
+    let counted = |count: u32, goes_on: bool| count.wrapping_add(1).wrapping_mul(goes_on.into());
     for letter in text.chars() {
-        let continues = match letter {
-            'a'..='z' => previous.is_ascii_alphabetic(),
-            'A'..='Z' => previous.is_ascii_uppercase(),
-            _ => letter == previous,
+        let Some(it) = ASCII.get(letter as usize) else {
+            quarters = quarters.saturating_add(quarter_tokens(letter, 0).into());
+            (previous, previous_class, unbroken, consonants) = (letter, 0, 0, 0);
+            continue;
         };
-        run = if continues { run.saturating_add(1) } else { 0 };
-        let in_base64 = letter.is_ascii_alphanumeric() || matches!(letter, '+' | '/');
-        unbroken = if in_base64 { unbroken.saturating_add(1) } else { 0 };
-        let is_consonant = letter.is_ascii_lowercase() && !"aeiouy".contains(letter);
-        consonants = if is_consonant { consonants.saturating_add(1) } else { 0 };
-        let is_random = consonants > LONGEST_CLUSTER || "jqxz".contains(letter);
-        let least = match (is_random, unbroken > LONGEST_WORD) {
-            (true, _) => 4,
-            (_, true) => 3,
-            _ => 0,
-        };
-        quarters = quarters.saturating_add(quarter_tokens(previous, letter, run).max(least));
-        previous = letter;
+        run = counted(run, (letter == previous) | (it.continues & previous_class != 0));
+        unbroken = counted(unbroken, it.in_base64);
+        consonants = counted(consonants, it.is_consonant);
+        let least = (u8::from(consonants > LONGEST_CLUSTER).wrapping_mul(4))
+            .max(u8::from(unbroken > LONGEST_WORD).wrapping_mul(3));
+        let own = it.quarters[(run as usize).min(RUNS.saturating_sub(1))].max(least);
+        let after_space = u8::from(previous == ' ').wrapping_mul(it.after_space);
+        quarters = quarters.wrapping_add(own.wrapping_add(after_space).into());
+        (previous, previous_class) = (letter, it.class);
     }
     quarters.div_ceil(4)
 }
 
+/// What is known of an ASCII character beforehand.
+#[derive(Clone, Copy)]
+struct Letter {
+    /// What it adds, by its place in its run.
+    quarters: [u8; RUNS],
+    /// What it adds besides, after a space.
+    after_space: u8,
+    /// `LOWER`, `UPPER` or neither.
+    class: u8,
+    /// The classes whose word it continues.
+    continues: u8,
+    in_base64: bool,
+    is_consonant: bool,
+}
+
+const LOWER: u8 = 1;
+const UPPER: u8 = 2;
+
+/// Every later place in a run costs what the last of these does.
+const RUNS: usize = 13;
+
+#[expect(clippy::cast_possible_truncation, reason = "the codes are under 128")]
+static ASCII: [Letter; 128] = {
+    let mut table = [Letter::new(0); 128];
+    let mut code = 0;
+    while code < table.len() {
+        table[code] = Letter::new(code as u8);
+        code += 1;
+    }
+    table
+};
+
+impl Letter {
+    const fn new(code: u8) -> Self {
+        let (mut quarters, mut run) = ([0; RUNS], 0);
+        while run < RUNS {
+            quarters[run] = quarter_tokens(code as char, run);
+            run = run.saturating_add(1);
+        }
+        let (class, continues) = match code {
+            b'a'..=b'z' => (LOWER, LOWER | UPPER),
+            b'A'..=b'Z' => (UPPER, UPPER),
+            _ => (0, 0),
+        };
+        Self {
+            quarters,
+            // Many tokenizers take digits one at a time, and never join a space to them.
+            after_space: if code.is_ascii_digit() { 4 } else { 0 },
+            class,
+            continues,
+            in_base64: code.is_ascii_alphanumeric() || matches!(code, b'+' | b'/'),
+            is_consonant: class == LOWER
+                && !matches!(code, b'a' | b'e' | b'i' | b'o' | b'u' | b'y'),
+        }
+    }
+}
+
 /// What `letter` adds, as the `run`th letter of its word or repeat of itself, counted from 0.
 /// The weights are checked by `tests/bench/estimate.mjs`.
-const fn quarter_tokens(previous: char, letter: char, run: u8) -> u64 {
+const fn quarter_tokens(letter: char, run: usize) -> u8 {
     match (letter, run) {
-        // Short words are one token. Long ones, and capitals, split.
-        ('a'..='z' | 'A'..='Z', 0) => 4,
+        // Short words are one token. Long ones, capitals and rare letters split.
+        ('a'..='z' | 'A'..='Z', 0) | ('j' | 'q' | 'x' | 'z', _) => 4,
         ('a'..='z', 1..=3) | (' ', 0) => 0,
         ('a'..='z', 4..=11) | (' ', 2..) => 1,
         ('a'..='z' | 'A'..='Z', _) | ('!'..='/' | ':'..='~', 1..) => 2,
-        // Many tokenizers take digits one at a time, and never join a space to them.
-        ('0'..='9', _) if previous == ' ' => 8,
         ('\0'..='\u{7ff}', _) => 4,
         ('\u{3000}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{ff00}'..='\u{ffef}', _) => 6,
         ('\u{800}'..='\u{ffff}', _) => 8,

@@ -21,6 +21,15 @@ const MAX_PERIOD: usize = 8_192;
 /// inside the passage does not hide the passage.
 const GRAM: usize = 256;
 
+/// So many letters in a row are a phrase in Chinese, Japanese or Thai.
+const UNSPACED_PHRASE: usize = 5;
+
+/// Base64 is wrapped at this width or more.
+const BASE64_LINE: usize = 60;
+
+/// What code fills a list with.
+const BLANKS: [&str; 7] = ["none", "null", "nil", "nan", "true", "false", "undefined"];
+
 const HASH_BASE: u64 = 0x9E37_79B9_7F4A_7C15;
 #[allow(clippy::cast_possible_truncation, reason = "GRAM is small")]
 const LEAVING_WEIGHT: u64 = HASH_BASE.wrapping_pow(GRAM as u32);
@@ -75,7 +84,7 @@ impl RepetitionWatch {
         self.repetition.is_some_and(|Repetition { period, bytes }| {
             bytes >= DATA_BYTES
                 || (bytes == period.saturating_mul(COPIES).max(WORDS_BYTES)
-                    && reads_as_words(&self.passage_twice(period)))
+                    && reads_as_words(&self.copies(period)))
         })
     }
 
@@ -102,29 +111,88 @@ impl RepetitionWatch {
         last_end.map(|end| self.position.wrapping_sub(end))
     }
 
-    /// The passage may have been met in mid-word, so it is given twice, from a character's start.
-    fn passage_twice(&self, period: usize) -> String {
+    /// The passage may have been met in mid-word, so this gives several copies, from a character's start.
+    fn copies(&self, period: usize) -> String {
         let passage = self.recent.range(self.recent.len().saturating_sub(period)..);
         let bytes = passage.map(|(byte, _)| *byte).cycle().skip_while(|byte| byte & 0xC0 == 0x80);
-        String::from_utf8_lossy(&bytes.take(period.saturating_mul(2)).collect::<Vec<_>>()).into()
+        String::from_utf8_lossy(&bytes.take(period.saturating_mul(3).max(GRAM)).collect::<Vec<_>>())
+            .into()
     }
 }
 
 /// Whether a passage is something said, and not a row, a cell, a divider or encoded bytes.
 fn reads_as_words(passage: &str) -> bool {
-    let words: Vec<&str> =
-        passage.split(|it: char| !it.is_alphabetic()).filter(|word| word.len() > 1).collect();
-    let is_table = passage.lines().all(|line| line.contains(['|', '\t', '│']) || line.len() < 2);
-    let has_syntax =
-        passage.contains(|it: char| it.is_ascii_digit() || "[]{}()<>\"'=".contains(it));
-    let is_encoded = passage.lines().all(|line| {
-        line.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/-_".contains(&byte))
-    });
-    if words.is_empty() {
-        return passage.trim().is_empty();
+    if !passage.contains(char::is_alphanumeric) {
+        // Nobody draws with blank space, or with one endless line of exclamations.
+        let exclaims = |it: char| matches!(it, ' ' | '!' | '?' | '！' | '？' | '\u{1f300}'..);
+        return passage.trim().is_empty() || passage.chars().all(exclaims);
     }
-    let has_phrase = passage.split(' ').collect::<Vec<_>>().windows(3).any(|run| {
-        run.iter().all(|word| !word.is_empty() && word.chars().all(char::is_alphabetic))
+    let rows = passage.matches('\n').count().max(1);
+    let is_table = passage.matches(['|', '│']).count() >= rows.saturating_mul(2);
+    !is_table && (has_phrase(passage) || is_bare_words(passage))
+}
+
+/// Vowel and tone marks are part of a word, though not all of them are alphabetic.
+fn is_letter(letter: char) -> bool {
+    letter.is_alphabetic() || ('\u{300}'..'\u{2000}').contains(&letter)
+}
+
+/// Three words in a row, or a run of letters in a script that may have no spaces.
+fn has_phrase(passage: &str) -> bool {
+    let is_word = |word: &str| {
+        word.starts_with(is_letter) && word.chars().all(|it| is_letter(it) || "'’".contains(it))
+    };
+    let words: Vec<&str> = passage.split(' ').collect();
+    let spaced = words.windows(3).any(|run| {
+        let [first, second, last] = *run else { return false };
+        let run = [first, second, last.trim_end_matches(['.', ',', '!', '?', ':', '\n'])];
+        first != second && run.into_iter().all(is_word) && run.iter().any(|word| word.len() > 1)
     });
-    !is_table && !is_encoded && (has_phrase || !has_syntax || !passage.is_ascii())
+    let mut unspaced = passage.split(|it: char| it.is_ascii() || !is_letter(it));
+    spaced || unspaced.any(|run| run.chars().count() >= UNSPACED_PHRASE)
+}
+
+/// A word or two with no sign of code, cells or base64 around them.
+fn is_bare_words(passage: &str) -> bool {
+    let is_syntax = |it: char| it.is_ascii_digit() || "[]{}()<>\"=|\t".contains(it);
+    let has_cells =
+        passage.contains("',") || passage.split(',').skip(1).any(|it| it.starts_with(is_letter));
+    let is_encoded = passage.is_ascii()
+        && !passage.contains([' ', '.'])
+        && (!passage.contains('\n') || passage.lines().any(|line| line.len() >= BASE64_LINE));
+    // The first and the last word may be halves.
+    let words: Vec<&str> = passage.split(|it| !is_letter(it)).collect();
+    let is_said =
+        |word: &&str| word.len() > 1 && !BLANKS.iter().any(|it| it.eq_ignore_ascii_case(word));
+    let whole = words.get(1..words.len().saturating_sub(1)).unwrap_or_default();
+    !passage.contains(is_syntax) && !has_cells && !is_encoded && whole.iter().any(is_said)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn words(bytes: usize, seed: u64) -> String {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        (0..bytes).map(|at| if at % 5 == 4 { ' ' } else { rng.lowercase() }).collect()
+    }
+
+    #[test]
+    fn a_passage_of_any_length_is_caught_at_its_limit() {
+        for period in [15, 255, 256, 257, 800, 801, 3000, MAX_PERIOD] {
+            let text = words(period, 1).repeat(300);
+            let limit = period.saturating_mul(COPIES).max(WORDS_BYTES);
+            let mut watch = RepetitionWatch::new();
+            watch.push(&format!("{}#", words(10_000, 2)));
+            let (before, last) = text[..limit].split_at(limit.saturating_sub(1));
+            assert_eq!((watch.push(before), watch.push(last)), (false, true), "{period}");
+        }
+    }
+
+    #[test]
+    fn memory_does_not_grow_with_the_text() {
+        let mut watch = RepetitionWatch::new();
+        assert!(!watch.push(&words(1_000_000, 3)));
+        assert!(watch.recent.len().max(watch.ends.len()) <= MAX_PERIOD);
+    }
 }

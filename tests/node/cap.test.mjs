@@ -153,6 +153,6 @@ describe('any error can be classified', () => {
 
 test('estimateTokens counts bytes as one image, and a lone surrogate as one symbol', () => {
   const bytes = [Buffer.alloc(100_000), new Uint8Array(100_000), new ArrayBuffer(100_000)];
-  assert.deepEqual(bytes.map(estimateTokens), [2000, 2000, 2000]);
+  assert.deepEqual(bytes.map(estimateTokens), [4784, 4784, 4784]);
   assert.equal(estimateTokens({ '\ud83d': '\ud83d' }), estimateTokens({ '\ufffd': '\ufffd' }));
 });

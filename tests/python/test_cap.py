@@ -160,4 +160,4 @@ def test_estimate_reads_objects_as_what_they_send():
     message = {"role": "assistant", "content": "Read the log."}
     for spelling in [ChatCompletionMessage(**message), Message(**message), UserDict(message)]:
         assert estimate_tokens(spelling) == estimate_tokens(message)
-    assert estimate_tokens(bytes(100_000)) == 2000
+    assert estimate_tokens(bytes(100_000)) == 4784

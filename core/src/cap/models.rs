@@ -4,14 +4,15 @@
 /// and gpt-5 and later.
 pub(super) fn refuses_max_tokens(model: &str) -> bool {
     let id = model.rsplit('/').next().unwrap_or(model).to_ascii_lowercase();
-    match words(&id).as_slice() {
-        ["ft" | "openai", series, version, ..] | [series, version, ..] => {
-            // Azure spells 3.5 as 35, which `version_of` undoes.
-            let major = version_of(&[version]).map_or(0, |(major, _)| major);
-            (*series == "o" && major >= 1) || (*series == "gpt" && major >= 5)
-        }
-        _ => false,
-    }
+    let words = words(&id);
+    // A deployment's name may put anything first, but an "o" elsewhere is that of gpt-4o.
+    let start = words.iter().position(|word| *word == "gpt");
+    let start = start.or(words.iter().position(|it| !["ft", "openai", "azure"].contains(it)));
+    let Some([series, rest @ ..]) = words.get(start.unwrap_or(0)..) else { return false };
+    let counts_weights = matches!(rest.iter().find(|word| !is_number(word)), Some(&("b" | "m")));
+    // Azure spells 3.5 as 35, which `version_of` undoes.
+    let major = version_of(rest).filter(|_| !counts_weights).map_or(0, |(major, _)| major);
+    (*series == "o" && major >= 1) || (*series == "gpt" && major >= 5)
 }
 
 /// The most that a Claude model writes in one response, from LiteLLM's model map and the API's
@@ -85,4 +86,14 @@ fn version_of(words: &[&str]) -> Option<(u8, u8)> {
         joined @ 30.. => Some((joined / 10, joined % 10)),
         major => Some((major, numbers.next().unwrap_or(0))),
     }
+}
+
+#[test]
+fn thinking_is_bound_from_claude_5_5_and_fable_5_1() {
+    let bound = "claude-opus-5-5 anthropic/claude-sonnet-5.5 Claude-Haiku-5-5@20261101 claude-opus-6 \
+        us.anthropic.claude-fable-5-1-v1:0 claude-5-5-sonnet-latest";
+    let free = "claude-opus-5 claude-opus-5-20260505 claude-fable-5 claude-sonnet-4-5 gpt-5.5 \
+        claude-mythos-preview my-model";
+    assert_eq!(bound.split(' ').find(|model| !binds_thinking(model)), None);
+    assert_eq!(free.split(' ').find(|model| binds_thinking(model)), None);
 }

@@ -31,23 +31,42 @@ pub enum Provider {
     KimiResponses,
 }
 
-const NAMES: [(&str, Provider); 6] = [
-    ("openai", Provider::OpenAi),
-    ("openai-responses", Provider::OpenAiResponses),
-    ("anthropic", Provider::Anthropic),
-    ("google-genai", Provider::GoogleGenAi),
-    ("kimi", Provider::Kimi),
-    ("kimi-responses", Provider::KimiResponses),
+/// Each API's own name, and then the vendors and servers that speak it.
+const NAMES: [(Provider, &str, &str); 6] = [
+    (
+        Provider::OpenAi,
+        "openai",
+        "openai-chat openai-compatible azure azure-openai openrouter litellm vllm sglang ollama \
+         llama.cpp lm-studio tgi huggingface groq cerebras sambanova together fireworks deepinfra \
+         nvidia deepseek mistral xai grok perplexity qwen dashscope alibaba zhipu zai minimax",
+    ),
+    (Provider::OpenAiResponses, "openai-responses", "azure-responses azure-openai-responses"),
+    (Provider::Anthropic, "anthropic", "claude"),
+    (
+        Provider::GoogleGenAi,
+        "google-genai",
+        "google gemini google-gemini google-generative-ai vertex google-vertex",
+    ),
+    (Provider::Kimi, "kimi", "moonshot"),
+    (Provider::KimiResponses, "kimi-responses", "moonshot-responses"),
 ];
+
+/// A name's letters, without the "AI" that some put after it.
+fn letters_of(name: &str) -> String {
+    let letters = name.replace(|it: char| !it.is_alphanumeric(), "").to_ascii_lowercase();
+    letters.strip_suffix("ai").filter(|rest| rest.len() > 4).unwrap_or(&letters).to_owned()
+}
 
 impl FromStr for Provider {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
-        let wanted = name.trim().to_ascii_lowercase().replace('_', "-");
-        let found = NAMES.iter().find(|(known, _)| *known == wanted);
-        found.map(|&(_, provider)| provider).ok_or_else(|| {
-            let (name, known) = (quoted(&name.into()), NAMES.map(|(known, _)| known).join(", "));
+        let wanted = letters_of(name);
+        let found = NAMES.iter().find(|(_, own, others)| {
+            others.split(' ').chain([*own]).any(|known| letters_of(known) == wanted)
+        });
+        found.map(|(provider, ..)| *provider).ok_or_else(|| {
+            let (name, known) = (quoted(&name.into()), NAMES.map(|(_, own, _)| own).join(", "));
             let message = format!("unknown provider {name}; the providers are {known}");
             Error::new(ErrorCode::UnknownProvider, message)
         })

@@ -133,6 +133,14 @@ fn the_guard_is_answered_whenever_there_is_room_and_keeps_its_promises() {
 }
 
 #[test]
+fn the_original_cap_is_tried_again_after_a_hundred_calls() {
+    let guard = CapGuard::new(CapRequest::new(Provider::Anthropic));
+    let begin = || guard.begin(ContextUsage::default());
+    assert_eq!(begin().retry(&"max_tokens must be at most 1000".into()), Ok(true));
+    assert_eq!((0..200).position(|_| begin().cap().tokens == Some(64_000)), Some(100));
+}
+
+#[test]
 fn threads_agree_on_the_lowest_ceiling() {
     let guard = CapGuard::new(CapRequest::new(Provider::Anthropic));
     std::thread::scope(|threads| {

@@ -24,6 +24,8 @@ impl ProviderError {
     /// The fields that are read from an exception or a body. The rest may quote the request, and a
     /// prompt that talks about context windows must not be taken for the provider's words.
     pub const FIELDS: [&str; 24] = [
+        // First, because a binding copies an object once, and `errors` has this one too.
+        "lastError",
         "status",
         "statusCode",
         "status_code",
@@ -40,7 +42,6 @@ impl ProviderError {
         "details",
         "error",
         "errors",
-        "lastError",
         "body",
         "responseBody",
         "response",
@@ -80,6 +81,10 @@ impl ProviderError {
             }
             Value::Number(number) => self.message.extend([field, "=", &number.to_string(), ".\n"]),
             Value::Array(items) => items.iter().for_each(|item| self.gather(field, item, depth)),
+            // What a retry loop throws: its earlier attempts failed for reasons that have passed.
+            Value::Object(_) if !value["lastError"].is_null() => {
+                self.gather("", &value["lastError"], depth);
+            }
             Value::Object(object) => {
                 for field in Self::FIELDS {
                     self.gather(field, object.get(field).unwrap_or(&Value::Null), depth);

@@ -24,9 +24,20 @@ pub(super) fn pattern(source: &str) -> Regex {
 }
 
 /// Applied in order, to undo what transport and typography did to the words.
-const CLEAN_UP: [(&str, &str); 13] = [
+const CLEAN_UP: [(&str, &str); 14] = [
     // A validation error quotes the request, whose words are not the provider's.
-    (r#"(?:["'](?:input|messages|failed_generation)\\*["']:~?|input_value=)\\*[\[{"'].*"#, " "),
+    (
+        r#"(?:["'](?:input|messages|content|failed_generation|flagged_input)\\*["']:~?|input_value=)\\*[\[{"'].*"#,
+        " ",
+    ),
+    // So does a complaint about a part of it, with a quotation of several words in mid-sentence.
+    (
+        r#"(\b(?: malformed | near | flagged | content | arguments | snippet | messages[\[.]\d+
+                | invalid\s+(?:json|text|string|character|value) | unexpected\s+(?:token|character|text) )\b
+            (?: [^"{}]{0,80}? [\w\])] )?? ) :?\s+\\*
+           (?: "(?:[^"\s]+\s+){3}[^"]* | '(?:[^'\s]+\s+){3}[^']* | `(?:[^`\s]+\s+){3}[^`]* | “.*?” )"#,
+        "$1 ",
+    ),
     // To a validator, the "input" is any value that it checks.
     (r#"input~(should~(?:be|have|match)) | ["']input\\*["']:"#, "$1"),
     (r"\\+u003e | &gt;", ">"),

@@ -10,6 +10,7 @@ import sys
 from collections.abc import Collection, Mapping, Set
 from contextlib import suppress
 from functools import partial
+from types import SimpleNamespace
 
 # Their text is their whole value. Any other object's may be just its address.
 _TEXTUAL_MODULES = frozenset({"datetime", "decimal", "fractions", "ipaddress", "pathlib", "uuid"})
@@ -22,6 +23,8 @@ def as_data(value: object) -> object:
     """One step toward JSON for a value that is not JSON. Raises `TypeError` if there is none."""
     if isinstance(value, Mapping):
         return dict(value)
+    if isinstance(value, SimpleNamespace):
+        return vars(value)
     if isinstance(value, enum.Enum):
         return value.value
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
@@ -41,7 +44,7 @@ def as_data(value: object) -> object:
     for method in ("tolist", "to_dicts", "to_pylist", "to_list"):
         if callable(convert := getattr(value, method, None)):
             return convert()
-    if isinstance(value, Collection):
+    if isinstance(value, Collection) and not isinstance(value, range):
         return list(value)
     raise TypeError(f"{type(value).__name__} is not data")
 
@@ -52,11 +55,19 @@ def _data_or_text(value: object) -> object:
     try:
         return as_data(value)
     except TypeError:
-        # An object with no text of its own prints as its address.
-        has_text = (
-            type(value).__str__ is not object.__str__ or type(value).__repr__ is not object.__repr__
-        )
-        return str(value) if has_text else getattr(value, "__dict__", None) or str(value)
+        kind = type(value)
+        if kind.__str__ is not object.__str__ or kind.__repr__ is not object.__repr__:
+            return str(value)
+        # It would print as its address.
+        return attributes(value) or str(value)
+
+
+def attributes(value: object) -> dict[str, object]:
+    """The public attributes that an object holds itself."""
+    slots = (name for kind in type(value).__mro__ for name in getattr(kind, "__slots__", ()))
+    held = {name: getattr(value, name) for name in slots if hasattr(value, name)}
+    held.update(getattr(value, "__dict__", ()))
+    return {name: field for name, field in held.items() if not name.startswith("_")}
 
 
 def as_text(value: object) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from . import _native
-from ._data import BYTES, as_text, json_text, well_formed
+from ._data import BYTES, as_text, attributes, json_text, well_formed
 
 Path = list[Any]
 
@@ -127,12 +127,8 @@ class _Draft:
 def _fields(value: object) -> Mapping[Any, Any]:
     if isinstance(value, Mapping):
         return value
-    if isinstance(value, type):
-        return {}
-    slots = getattr(type(value), "__dataclass_fields__", ())
-    fields = getattr(value, "__dict__", None) or {name: getattr(value, name) for name in slots}
-    extra = value.model_extra if hasattr(type(value), "model_extra") else None  # type: ignore[attr-defined]
-    return {**{name: it for name, it in fields.items() if name[:1] != "_"}, **(extra or {})}
+    extra = getattr(value, "__pydantic_extra__", None)
+    return {**attributes(value), **(extra if isinstance(extra, dict) else {})}
 
 
 def _get(holder: Any, step: int | str) -> Any:
@@ -142,7 +138,7 @@ def _get(holder: Any, step: int | str) -> Any:
 def _put(holder: Any, step: Any, value: object) -> None:
     if isinstance(holder, list | dict):
         holder[step] = value
-    elif step in (extra := getattr(holder, "model_extra", None) or {}):
+    elif step in (extra := getattr(holder, "__pydantic_extra__", None) or {}):
         extra[step] = value
     else:
         # The copy is ours, even if its class is frozen.

@@ -2,6 +2,7 @@
 // a text with its length. It sees as JSON.stringify does, and also into a Map, a Set and a BigInt.
 
 import { constants } from '../native/index.js';
+import { isOpaque } from '../results/data.js';
 
 /** The tape of a provider's raw JSON text. */
 export function rawTape(json: string): string {
@@ -28,7 +29,7 @@ export function tapeOf(root: unknown, refusesOpaque = false): string {
       return `[${inner}]`;
     }
     const keys = Object.keys(value);
-    if (keys.length === 0 && refusesOpaque && !isPlain(value)) throw new TypeError('opaque');
+    if (keys.length === 0 && refusesOpaque && isOpaque(value)) throw new TypeError('opaque');
     for (const key of keys) {
       const member = jsonView((value as Record<string, unknown>)[key], key);
       if (member !== undefined) inner += tagged(':', key) + flatten(member, depth + 1);
@@ -61,12 +62,6 @@ function jsonView(value: unknown, key: string | number): unknown {
   if (seen instanceof ArrayBuffer) return bytes(Buffer.from(seen));
   if (seen instanceof Number || seen instanceof String || seen instanceof Boolean) return seen.valueOf();
   return typeof seen === 'object' ? seen : jsonView(seen, key);
-}
-
-/** Also true of another realm's plain objects. */
-function isPlain(value: object): boolean {
-  const prototype = Object.getPrototypeOf(value);
-  return prototype === null || Object.getPrototypeOf(prototype) === null;
 }
 
 function bytes(buffer: Buffer): object {

@@ -32,12 +32,26 @@ function asData(this: Record<string, unknown>, key: string, value: unknown): unk
   // A Buffer's `toJSON` has run already.
   const given = (value as { type?: unknown }).type === 'Buffer' ? this[key] : value;
   if (isBytes(given)) return asText(given);
-  if (types.isSet(value) || types.isTypedArray(value)) return [...value];
   if (types.isMap(value)) {
     return [...value.keys()].every((name) => typeof name === 'string')
       ? Object.fromEntries(value)
       : [...value];
   }
   if (types.isNativeError(value)) return { ...value, name: value.name, message: value.message };
-  return types.isRegExp(value) ? String(value) : value;
+  if (types.isRegExp(value)) return String(value);
+  return isCollection(value) ? [...value] : value;
+}
+
+/** Such as a Set, a typed array or Headers. Reading an iterator would use it up. */
+function isCollection(value: object): value is Iterable<unknown> {
+  if (types.isTypedArray(value)) return true;
+  return !Array.isArray(value) && Symbol.iterator in value && !('next' in value) && isOpaque(value);
+}
+
+/** Whether `value` is an instance with no field to see, such as a Blob or a stream. */
+export function isOpaque(value: object): boolean {
+  const prototype = Object.getPrototypeOf(value);
+  // Another realm's plain objects have another prototype.
+  const isPlain = prototype === null || Object.getPrototypeOf(prototype) === null;
+  return !isPlain && Object.keys(value).length === 0;
 }

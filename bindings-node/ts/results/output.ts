@@ -1,9 +1,10 @@
 // Reads and rewrites the text of an output, by following the paths that core gives.
 
+import { types } from 'node:util';
 import { tapeOf } from '../guard/tape.js';
 import { constants, native, type Path, type Place, type TextMap } from '../native/index.js';
 import type { ToolResult } from '../types.js';
-import { asText, isBytes } from './data.js';
+import { asText, isBytes, isOpaque } from './data.js';
 
 export { jsonText } from './data.js';
 
@@ -26,7 +27,7 @@ export function measure(output: unknown, knownToBeParts = false): Output {
       const [map, isError]: [TextMap | null, boolean | null] = JSON.parse(
         native.mapOutput(JSON.stringify(outline(output, [])), knownToBeParts),
       );
-      if (!map) return { text: asText(output), root: output, media: [], isError };
+      if (!map) return { ...measureData(output), isError };
       const root = map.isLonePart ? [output] : output;
       const text = map.texts.map(({ lead, path }) => lead + asText(follow(root, path))).join('');
       return { text, root, map, media: map.media.map((path) => follow(root, path)), isError };
@@ -35,6 +36,13 @@ export function measure(output: unknown, knownToBeParts = false): Output {
     }
   }
   return { text: asText(output), root: output, media: [] };
+}
+
+/** What cannot be seen into is never taken for the same answer. */
+function measureData(root: object | null): Output {
+  const text = asText(root);
+  const isUnread = text === '{}' && root !== null && isOpaque(root) && !types.isMap(root);
+  return { text, root, media: isUnread ? [Math.random()] : [] };
 }
 
 const [FIELDS, WORDS] = [new Set<string>(constants.outlineFields), new Set<string>(constants.outlineWords)];

@@ -67,7 +67,7 @@ impl<'a> Envelope<'a> {
         // A record may have `content` among its columns too.
         let is_envelope = match content {
             Value::Array(parts) if are_parts(parts) => {
-                is_plain || is_marked || parts.iter().any(|part| Part::of(part) == Part::Media)
+                is_plain || is_marked || parts.iter().any(is_surely_media)
             }
             Value::Array(parts) => parts.is_empty() && is_marked,
             _ => content.is_string() && is_plain && is_marked,
@@ -98,8 +98,10 @@ fn bedrock_flag(output: &Value) -> Option<bool> {
 pub(super) enum Part<'a> {
     /// A `text` or MCP `resource` part, and the way to its text.
     Text(&'static [&'static str]),
-    /// Text or JSON in a part with no `type`, or a bare string.
+    /// Text in a part with no `type`, or a bare string.
     Untyped(&'static [&'static str]),
+    /// Bedrock's `json` part, or any other item with no `type`. It is read as its JSON text.
+    Data(&'static [&'static str]),
     Block(Block<'a>),
     /// Anything else, which keeps its place.
     Media,
@@ -126,8 +128,9 @@ impl<'a> Part<'a> {
             (_, Some("document")) => Self::block(Some("document"), &item["document"]),
             (_, Some("searchResult")) => Self::block(Some("searchResult"), &item["searchResult"]),
             (_, Some("text")) if item["text"].is_string() => Self::Untyped(&["text"]),
-            (_, Some("json")) => Self::Untyped(&["json"]),
+            (_, Some("json")) => Self::Data(&["json"]),
             _ if item.is_string() => Self::Untyped(&[]),
+            (None, _) if !is_untyped_media(item) => Self::Data(&[]),
             _ => Self::Media,
         }
     }
@@ -156,24 +159,28 @@ impl<'a> Part<'a> {
 /// Whether `items` are content parts, and not rows of data.
 pub(super) fn are_parts(items: &[Value]) -> bool {
     let is_known = |item: &Value| match Part::of(item) {
-        Part::Media => is_untyped_media(item) || Layout::of(std::slice::from_ref(item)).is_some(),
-        _ => !item.is_string(),
+        Part::Media => is_media(item),
+        part => !matches!(part, Part::Untyped([]) | Part::Data([])),
     };
     let may_be = |item: &Value| item["type"].is_string() || item.is_string() || is_known(item);
-    items.iter().all(may_be) && items.iter().any(is_known)
+    items.iter().all(may_be) && items.iter().any(is_known) || items.iter().any(is_surely_media)
 }
 
 /// Whether `output` is a picture, a sound or a document that is not in a list.
 pub(super) fn is_lone_part(output: &Value) -> bool {
+    is_surely_media(output) || matches!(Part::of(output), Part::Block(_))
+}
+
+fn is_media(item: &Value) -> bool {
+    is_untyped_media(item) || Layout::of(std::slice::from_ref(item)).is_some()
+}
+
+/// A record of the type `file` or `document` may have its `data` as text.
+fn is_surely_media(item: &Value) -> bool {
     let is_seen_or_heard = |kind: &str| kind.contains("image") || kind.contains("audio");
-    match Part::of(output) {
-        Part::Block(_) => true,
-        Part::Media => {
-            (output["type"].as_str().is_none_or(is_seen_or_heard) || output["source"].is_object())
-                && are_parts(std::slice::from_ref(output))
-        }
-        _ => false,
-    }
+    (item["type"].as_str().is_none_or(is_seen_or_heard) || item["source"].is_object())
+        && is_media(item)
+        && Part::of(item) == Part::Media
 }
 
 fn is_untyped_media(item: &Value) -> bool {

@@ -99,14 +99,14 @@ impl TextMap {
             let is_plain_text = matches!(part, Part::Text(_));
             let lead = if is_plain_text && follows_plain_text { "" } else { "\n" };
             let (first_piece, holds_start) = (self.texts.len(), start.is_none());
-            let is_data = part == Part::Untyped(&["json"]);
+            let is_data = matches!(part, Part::Data(_));
             match part {
                 Part::Media => {
                     self.media.push(at);
                     end = None;
                     continue;
                 }
-                Part::Text(way) | Part::Untyped(way) => {
+                Part::Text(way) | Part::Untyped(way) | Part::Data(way) => {
                     self.push(lead, joined(&at, way.iter().copied()));
                     self.dropped.extend((is_data || !holds_start).then_some(at));
                 }

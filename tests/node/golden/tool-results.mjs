@@ -65,6 +65,21 @@ export async function isRepeat(input) {
   return (await playStep(guard, [second])).results[0].reminder !== undefined;
 }
 
+export async function shownStep(input, outputDir) {
+  const { options, calls, times = 1 } = only(input, 'options', 'calls', 'times');
+  const guard = new TurnGuard({ ...options, outputDir });
+  const step = calls.map(({ name, output }, args) => ({ name, args, result: { output } }));
+  let results;
+  for (let time = 0; time < times; time++) ({ results } = await playStep(guard, step));
+  const hide = (_, it) => (typeof it === 'string' && it.startsWith('Tool output exceeded') ? '<preview>' : it);
+  return {
+    outputs: results.map(({ result: { output } }, index) =>
+      output === calls[index].output ? output : JSON.parse(JSON.stringify(output, hide)),
+    ),
+    files: results.flatMap(({ saved }) => (saved ? fs.readFileSync(saved.path, 'utf8') : [])),
+  };
+}
+
 export async function readSavedOutput(input, outputDir) {
   const { text, args } = only(input, 'text', 'args');
   await turnguard.finalizeToolResult({ toolName: 't', toolCallId: '', result: text, maxChars: 1, outputDir });

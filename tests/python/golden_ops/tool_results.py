@@ -1,4 +1,5 @@
 import dataclasses
+from pathlib import Path
 
 import turnguard
 from turnguard import TurnGuard
@@ -99,6 +100,27 @@ def is_repeat(given, _folder):
     return "reminder" in play_step(guard, [given["second"]])["results"][0]
 
 
+def without_previews(value):
+    if isinstance(value, list):
+        return [without_previews(item) for item in value]
+    if isinstance(value, dict):
+        return {name: without_previews(field) for name, field in value.items()}
+    return "<preview>" if str(value).startswith("Tool output exceeded") else value
+
+
+def shown_step(given, folder):
+    options = options_of(only(given, "options", "calls", "times").get("options", {}))
+    guard = TurnGuard(**options, output_dir=folder)
+    calls = [{"id": "", "args": n, **call} for n, call in enumerate(given["calls"])]
+    for _ in range(given.get("times", 1)):
+        results = guard.run_step(calls, lambda call: {"output": call["output"]}).results
+    shown = zip((done.result["output"] for done in results), calls, strict=True)
+    return {
+        "outputs": [it if it is call["output"] else without_previews(it) for it, call in shown],
+        "files": [Path(done.saved.path).read_bytes().decode() for done in results if done.saved],
+    }
+
+
 def read_saved_output(given, folder):
     text = only(given, "text", "args")["text"]
     turnguard.finalize_tool_result(
@@ -112,5 +134,6 @@ OPS = {
     "guard": guard,
     "isRepeat": is_repeat,
     "loop": loop,
+    "shownStep": shown_step,
     "readSavedOutput": read_saved_output,
 }

@@ -24,6 +24,7 @@ fn run(op: &str, input: &Value, dir: &Path) -> Result<Value, Error> {
         "finalizeToolResult" => tool_results::finalize(input, dir),
         "guard" => tool_results::guard(input),
         "isRepeat" => tool_results::is_repeat(input),
+        "shownStep" => tool_results::shown_step(input, dir),
         "loop" => tool_results::loop_trace(input),
         "readSavedOutput" => tool_results::read_saved_output(input, dir),
         "repetitionWatch" => Ok(cap::repetition_watch(input)),

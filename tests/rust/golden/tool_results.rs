@@ -135,6 +135,38 @@ pub fn is_repeat(input: &Value) -> Result<Value, Error> {
     Ok(second["results"][0].get("reminder").is_some().into())
 }
 
+fn without_previews(value: &Value) -> Value {
+    match value {
+        Value::String(text) if text.starts_with("Tool output exceeded") => "<preview>".into(),
+        Value::Array(items) => items.iter().map(without_previews).collect(),
+        Value::Object(fields) => {
+            fields.iter().map(|(name, field)| (name, without_previews(field))).collect()
+        }
+        _ => value.clone(),
+    }
+}
+
+pub fn shown_step(input: &Value, dir: &Path) -> Result<Value, Error> {
+    let mut options = options(&only(input, &["options", "calls", "times"])["options"])?;
+    options.output_dir = Some(dir.into());
+    let mut guard = TurnGuard::new(options)?;
+    let call = |(args, it): (usize, &Value)| json!({ "name": it["name"], "args": args, "result": { "output": it["output"] } });
+    let calls: Vec<_> = list(&input["calls"]).iter().enumerate().map(call).collect();
+    let steps = (0..input["times"].as_u64().unwrap_or(1)).map(|_| play_step(&mut guard, &calls));
+    let last = steps.collect::<Vec<_>>().pop().unwrap();
+    let (mut outputs, mut files) = (Vec::new(), Vec::new());
+    for (done, call) in list(&last["results"]).iter().zip(list(&input["calls"])) {
+        let output = &done["result"]["output"];
+        outputs.push(if *output == call["output"] {
+            output.clone()
+        } else {
+            without_previews(output)
+        });
+        files.extend(done["saved"]["path"].as_str().map(|path| fs::read_to_string(path).unwrap()));
+    }
+    Ok(json!({ "outputs": outputs, "files": files }))
+}
+
 pub fn read_saved_output(input: &Value, dir: &Path) -> Result<Value, Error> {
     let text = result(&only(input, &["text", "args"])["text"]);
     let saving = options(&json!({ "outputDir": dir, "maxChars": 1 }))?;

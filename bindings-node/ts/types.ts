@@ -119,7 +119,7 @@ export type ToolPolicy = Optional<{
 /** Saves `text` somewhere, and returns the path by which the model can read it. */
 export type Store = (name: string, text: string) => string | PromiseLike<string>;
 
-/** The defaults are listed in docs/tool-results.md. */
+/** The defaults are listed in docs/reference.md. */
 export type FinalizeOptions = Optional<{
   /** Where oversized output is saved. */
   outputDir: string;

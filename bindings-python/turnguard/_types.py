@@ -161,7 +161,7 @@ Store = Callable[[str, str], "str | os.PathLike[str] | Awaitable[str | os.PathLi
 
 
 class FinalizeOptions(TypedDict, total=False):
-    """The defaults are listed in docs/tool-results.md. `None` takes the default."""
+    """The defaults are listed in docs/reference.md. `None` takes the default."""
 
     output_dir: str | os.PathLike[str] | None
     max_chars: int | None

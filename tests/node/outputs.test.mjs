@@ -95,7 +95,12 @@ test('cleanOutput returns the same result when there is nothing to clean', async
 });
 
 test("finalizeToolResult follows the window and a tool's limit, and observes", async (t) => {
-  const request = { toolName: 't', toolCallId: '', result: '构建完成\n'.repeat(2_000), outputDir: tempDir(t) };
+  const request = {
+    toolName: 't',
+    toolCallId: '',
+    result: '构建完成\n'.repeat(2_000),
+    outputDir: tempDir(t),
+  };
   const limits = [{}, { maxContextTokens: 16_384 }, { tools: { t: { maxChars: 9_999 } } }];
   const done = await Promise.all(limits.map((limit) => finalizeToolResult({ ...request, ...limit })));
   assert.deepEqual(

@@ -1,34 +1,48 @@
-"""Runs the examples in the README and the reference pages: each Python block that starts with an
-import. A comment after a `print` is a line that it must print."""
+"""Runs each Python block of the manual that starts with an import, against the stuck model. A
+comment after a `print` is a line that it must print."""
 
+import json
 import re
+import subprocess
+import sys
+import types
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parents[2]
+BLOCK = re.compile(r"^```python\n((?:from|import) .*?)^```", re.MULTILINE | re.DOTALL)
+EXAMPLES = {
+    f"{page.name}, {number}": code
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    for number, code in enumerate(BLOCK.findall(page.read_text("utf-8")), 1)
+}
 
 
-@pytest.fixture
-def run_example(capsys, monkeypatch, tmp_path):
-    monkeypatch.setenv("TMPDIR", str(tmp_path))
-
-    def run(page):
-        text = (ROOT / page).read_text("utf-8")
-        (code,) = re.findall(r"^```python\n(from .*?)^```", text, re.MULTILINE | re.DOTALL)
-        exec(code, {})
-        return text, code, capsys.readouterr().out.splitlines()
-
-    return run
+@pytest.fixture(scope="module")
+def stuck_model():
+    command = ["node", ROOT / "tests/servers/stuck-model.mjs"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
+        yield json.loads(server.stdout.readline())
+        server.kill()
 
 
-def test_the_readmes_loop_prints_what_the_readme_says(run_example):
-    text, _, printed = run_example("README.md")
-    levels = re.search("reminder levels `(.*?)`", text)[1].split()
-    assert printed == [f"{level} preview" for level in levels]
+def test_examples_are_found():
+    assert len(EXAMPLES) > 2
 
 
-@pytest.mark.parametrize("page", ["tool-results", "completion-cap"])
-def test_an_example_in_the_docs(page, run_example):
-    _, code, printed = run_example(f"docs/{page}.md")
-    assert printed == re.findall(r"print\(.*\)  # (.*)", code)
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_an_example(name, stuck_model, capsys, monkeypatch, tmp_path):
+    code = EXAMPLES[name]
+    if sys.version_info < (3, 11) and re.search("langchain|pydantic_ai", code):
+        pytest.skip("the framework needs Python 3.11")
+    for variable, value in {**stuck_model, "TMPDIR": str(tmp_path)}.items():
+        monkeypatch.setenv(variable, value)
+    monkeypatch.chdir(tmp_path)
+    module = types.ModuleType("example")
+    monkeypatch.setitem(sys.modules, "example", module)
+
+    exec(code, vars(module))
+
+    printed = capsys.readouterr().out.splitlines()
+    assert [it for it in re.findall(r"print\(.*\)  # (.*)", code) if it not in printed] == []

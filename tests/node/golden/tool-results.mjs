@@ -71,7 +71,8 @@ export async function shownStep(input, outputDir) {
   const step = calls.map(({ name, output }, args) => ({ name, args, result: { output } }));
   let results;
   for (let time = 0; time < times; time++) ({ results } = await playStep(guard, step));
-  const hide = (_, it) => (typeof it === 'string' && it.startsWith('Tool output exceeded') ? '<preview>' : it);
+  const hide = (_, it) =>
+    typeof it === 'string' && it.startsWith('Tool output exceeded') ? '<preview>' : it;
   return {
     outputs: results.map(({ result: { output } }, index) =>
       output === calls[index].output ? output : JSON.parse(JSON.stringify(output, hide)),

@@ -14,8 +14,8 @@ use crate::settings::SettingsHandle;
 type SetupHandle = External<Setup>;
 type ConversationHandle = External<Arc<Mutex<Conversation>>>;
 
-fn lock(conversation: &Mutex<Conversation>) -> MutexGuard<'_, Conversation> {
-    conversation.lock().unwrap_or_else(PoisonError::into_inner)
+pub fn lock<T>(state: &Mutex<T>) -> MutexGuard<'_, T> {
+    state.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[napi(catch_unwind)]

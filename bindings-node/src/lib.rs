@@ -14,6 +14,7 @@ pub mod settings;
 mod tape;
 pub mod turn;
 mod utf8;
+pub mod wire;
 
 /// By this, the JavaScript knows the addon that was built with it.
 #[napi_derive::napi]

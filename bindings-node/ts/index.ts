@@ -28,3 +28,5 @@ export {
   SAVED_OUTPUT_TOOL,
 } from './results/saved-output.js';
 export type * from './types.js';
+export type { RequestFormat, WireOptions } from './wire/guard.js';
+export { type PreparedRequest, prepareRequest } from './wire/prepare.js';

@@ -13,6 +13,7 @@ mod statics;
 mod text;
 mod turn;
 mod walk;
+mod wire;
 
 use pyo3::prelude::*;
 
@@ -37,6 +38,9 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<settings::Settings>()?;
     module.add_class::<returned::Returned>()?;
     module.add_class::<turn::Turn>()?;
+    module.add_class::<wire::Exchange>()?;
+    module.add_class::<wire::Preparation>()?;
+    module.add_class::<wire::WireGuard>()?;
     module.add_function(wrap_pyfunction!(returned::clean, module)?)?;
     module.add_function(wrap_pyfunction!(returned::map_output, module)?)?;
     module.add_function(wrap_pyfunction!(settings::saved_output_tool, module)?)?;

@@ -32,6 +32,7 @@ from ._types import (
     TurnGuardEvent,
     TurnGuardOptions,
 )
+from ._wire import PreparedRequest, RequestFormat, WireOptions, aprepare_request, prepare_request
 
 __all__ = [
     "SAVED_OUTPUT_TOOL",
@@ -46,10 +47,12 @@ __all__ = [
     "FinalizeOptions",
     "Finalized",
     "LoopPattern",
+    "PreparedRequest",
     "ProviderErrorVerdict",
     "ReadTool",
     "Reminder",
     "RepetitionWatch",
+    "RequestFormat",
     "Saved",
     "SavedOutputTool",
     "StepResult",
@@ -63,12 +66,15 @@ __all__ = [
     "TurnGuardError",
     "TurnGuardEvent",
     "TurnGuardOptions",
+    "WireOptions",
     "__version__",
     "afinalize_tool_result",
+    "aprepare_request",
     "classify_provider_error",
     "compute_completion_cap",
     "estimate_tokens",
     "finalize_tool_result",
+    "prepare_request",
     "read_saved_output",
     "run_saved_output_tool",
 ]

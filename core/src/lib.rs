@@ -19,6 +19,7 @@ mod runaway;
 mod settings;
 mod text;
 mod window;
+mod wire;
 
 pub use cap::{
     CAP_ENV_VARS, CapAttempt, CapField, CapGuard, CapReason, CapRequest, CompletionCap,
@@ -38,6 +39,7 @@ pub use provider_errors::{
 pub use repeats::{Action, Pattern};
 pub use runaway::RepetitionWatch;
 pub use settings::Settings;
+pub use wire::{PreparedRequest, RequestFormat, prepare_request};
 
 /// The parts that [`TurnGuard`] is made of, for bindings and async hosts. Start at [`parts::Turn`].
 pub mod parts {
@@ -72,4 +74,7 @@ pub mod bindings {
     };
     pub use crate::guard::RESULT_FIELDS;
     pub use crate::settings::{STORE_SECONDS, STORE_TIMED_OUT};
+    pub use crate::wire::{
+        Changes, Exchange, Handling, Next, Preparation, Progress, Route, Stored, WireGuard,
+    };
 }

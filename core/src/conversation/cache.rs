@@ -12,7 +12,7 @@ const ENTRY_BYTES: usize = 512;
 
 /// A map that drops its older half when the newer half is full. Keys are BLAKE3 hashes, so that no
 /// text can be made to stand for another.
-pub(super) struct Cache<T>(Shared<Generations<T>>);
+pub(crate) struct Cache<T>(Shared<Generations<T>>);
 
 struct Generations<T> {
     newer: HashMap<blake3::Hash, (T, usize)>,
@@ -33,11 +33,11 @@ impl<T> fmt::Debug for Cache<T> {
 }
 
 impl<T: Clone> Cache<T> {
-    pub(super) const fn new() -> Self {
+    pub(crate) const fn new() -> Self {
         Self(Shared::new())
     }
 
-    pub(super) fn get(&self, key: &str) -> Option<T> {
+    pub(crate) fn get(&self, key: &str) -> Option<T> {
         let key = blake3::hash(key.as_bytes());
         self.0.with(|cache| {
             if let Some((value, bytes)) = cache.older.remove(&key) {
@@ -48,12 +48,12 @@ impl<T: Clone> Cache<T> {
     }
 
     /// `bytes` is about what `value` points to.
-    pub(super) fn insert(&self, key: &str, value: T, bytes: usize) {
+    pub(crate) fn insert(&self, key: &str, value: T, bytes: usize) {
         self.0.with(|cache| cache.insert(blake3::hash(key.as_bytes()), value, bytes));
     }
 
     /// `make` runs outside the lock, and gives the value with its bytes.
-    pub(super) fn get_or(&self, key: &str, make: impl FnOnce() -> (T, usize)) -> T {
+    pub(crate) fn get_or(&self, key: &str, make: impl FnOnce() -> (T, usize)) -> T {
         self.get(key).unwrap_or_else(|| {
             let (value, bytes) = make();
             self.insert(key, value.clone(), bytes);

@@ -32,6 +32,7 @@ mod weight;
 
 use std::collections::{BTreeSet, HashMap};
 
+pub(crate) use cache::Cache;
 pub use edit::{Change, Edit, Request, Stop, Unsaved};
 pub use outline::{Call, CallResult, Facts, Message, Part, Reply};
 pub use reply::{Decision, Ruling};
@@ -51,7 +52,7 @@ use size::Size;
 use watch::ReplyWatch;
 
 /// What Claude says of thinking whose history has changed.
-const STALE_THINKING: &str = "bound to a different conversation";
+pub(crate) const STALE_THINKING: &str = "bound to a different conversation";
 
 /// A conversation, as far as it has been told.
 #[derive(Debug)]

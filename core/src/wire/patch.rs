@@ -1,0 +1,117 @@
+//! The changes to a request's body. Core applies them to text, and a binding to the caller's objects.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::json::Json;
+
+/// What becomes of one value. An empty patch leaves it as it is.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Patch {
+    /// Takes its place.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    value: Option<Value>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    gone: bool,
+    /// Items that follow it in its list.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    after: Vec<Value>,
+    /// By key, or by index. An object that is not there is made.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    within: BTreeMap<String, Patch>,
+}
+
+impl Patch {
+    pub(super) fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub(super) fn at(&mut self, key: &str) -> &mut Self {
+        self.within.entry(key.to_owned()).or_default()
+    }
+
+    pub(super) fn item(&mut self, index: usize) -> &mut Self {
+        self.at(&index.to_string())
+    }
+
+    pub(super) fn set(&mut self, value: impl Into<Value>) {
+        (self.value, self.gone) = (Some(value.into()), false);
+    }
+
+    pub(super) const fn remove(&mut self) {
+        self.gone = true;
+    }
+
+    pub(super) fn set_or_remove(&mut self, value: Option<impl Into<Value>>) {
+        (self.gone, self.value) = (value.is_none(), value.map(Into::into));
+    }
+
+    pub(super) fn follow_with(&mut self, item: Value) {
+        self.after.push(item);
+    }
+
+    /// Whether every item of a list of this length is removed.
+    pub(super) fn empties(&self, length: usize) -> bool {
+        self.within.values().filter(|item| item.gone).count() == length
+    }
+
+    pub(super) fn applied_to(&self, json: &Json<'_>) -> String {
+        let mut text = String::new();
+        self.write(Some(json), &mut text);
+        text
+    }
+
+    fn write(&self, json: Option<&Json<'_>>, text: &mut String) {
+        match (&self.value, json) {
+            (Some(value), _) => text.push_str(&value.to_string()),
+            (None, Some(json)) if self.within.is_empty() => text.push_str(json.source()),
+            (None, Some(list)) if list.is_list() => self.write_list(list, text),
+            (None, object) => self.write_object(object, text),
+        }
+    }
+
+    fn write_list(&self, list: &Json<'_>, text: &mut String) {
+        let untouched = Self::default();
+        text.push('[');
+        for (index, item) in list.items().iter().enumerate() {
+            let patch = self.within.get(&index.to_string()).unwrap_or(&untouched);
+            if !patch.gone {
+                patch.write(Some(item), text);
+                text.push(',');
+            }
+            text.extend(patch.after.iter().map(|added| format!("{added},")));
+        }
+        close(text, ']');
+    }
+
+    fn write_object(&self, object: Option<&Json<'_>>, text: &mut String) {
+        let untouched = Self::default();
+        let members = || object.into_iter().flat_map(Json::members);
+        text.push('{');
+        let mut write = |key: &str, patch: &Self, value| {
+            if !patch.gone {
+                text.extend([key, ":"]);
+                patch.write(value, text);
+                text.push(',');
+            }
+        };
+        for (source, key, value) in members() {
+            write(source, self.within.get(key).unwrap_or(&untouched), Some(value));
+        }
+        for (key, patch) in &self.within {
+            if members().all(|(_, given, _)| given != key) {
+                write(&Value::from(&**key).to_string(), patch, None);
+            }
+        }
+        close(text, '}');
+    }
+}
+
+fn close(text: &mut String, bracket: char) {
+    if text.ends_with(',') {
+        text.pop();
+    }
+    text.push(bracket);
+}

@@ -1,4 +1,4 @@
-"""Finds and replaces the cap and the thinking budget in a framework's settings, wherever they are."""
+"""Finds and replaces the cap and thinking budget in settings, wherever the user has put them."""
 
 from __future__ import annotations
 

@@ -9,7 +9,9 @@ from typing import Any, Generic, Literal, Protocol, TypeVar
 
 from .. import _native
 from .._cap import ContextUsage
+from .._caps import CappedCall
 from .._data import json_text
+from .._errors import ContextOverflowError
 from .._provider_errors import error_json
 from .._types import Stop
 from .outline import Change, Part
@@ -99,6 +101,24 @@ class Conversation(Generic[M]):
     def cures(self, error: Exception) -> bool:
         """Whether the request that got `error` is worth preparing and sending again."""
         return self._native.cures(error_json(error))
+
+    def should_retry(self, error: Exception, calls: list[CappedCall]) -> bool:
+        """`cures`, once another cap has been tried for the first of `calls`.
+
+        A request with less in it needs its caps anew, so `calls` is then emptied. Raises
+        `ContextOverflowError` if only the host's compaction can help.
+        """
+        try:
+            if calls and calls[0].retry(error):
+                return True
+        except ContextOverflowError:
+            if not self.cures(error):
+                raise
+        else:
+            if not self.cures(error):
+                return False
+        calls.clear()
+        return True
 
     def _catch_up(self, messages: Sequence[M], facts: Facts) -> None:
         known = list(map(self._dialect.identify, messages))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, TypedDict
 
 from .._data import json_text
@@ -83,3 +83,11 @@ def reply(
         "outputTokens": output_tokens,
     }
     return {"text": text, "calls": list(calls), "hasMedia": has_media, **size}
+
+
+def with_own_media(output: Any, media: Iterable[object]) -> Any:
+    """Core's `output`, with the framework's own objects for the parts that are not text."""
+    if not isinstance(output, list):
+        return output
+    media = iter(media)
+    return [it if "text" in it else next(media, it) for it in output]

@@ -16,7 +16,7 @@ const PREVIEW_HEAD_CHARS: usize = 2_000;
 /// Enough for the summary or the error that ends most logs.
 const PREVIEW_TAIL_CHARS: usize = 1_000;
 /// With the two ends and the header, a preview stays under 8,000 characters.
-const PREVIEW_FOCUS_CHARS: usize = 4_300;
+const PREVIEW_FOCUS_CHARS: usize = 4_200;
 /// Four results of the largest size. A step of exactly this length passes.
 const MAX_STEP_CHARS: usize = 200_000;
 const MAX_SAVED_BYTES: u64 = 1 << 30;

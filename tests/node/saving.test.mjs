@@ -47,7 +47,7 @@ describe('a model that only follows hints', () => {
   ]) {
     test(`finds a marker near the end of ${name} in two calls`, async (t) => {
       const outputDir = tempDir(t);
-      const { result } = await save(outputDir, output, { readTool });
+      const { result } = await save(outputDir, output, { readTool, previewFocusChars: 0 });
       assert.doesNotMatch(result.output, /MARKER/);
       const calls = suggested(result.output).slice(0, 2);
       const pages = await Promise.all(calls.map((args) => runSavedOutputTool(args, { outputDir })));

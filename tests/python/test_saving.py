@@ -54,7 +54,7 @@ def assert_unsaved(output, save_error, why):
     "output", [LOG, "語x" * 497_000 + "MARKER" + "y" * 6_000], ids=["a log", "a 1 MB line"]
 )
 def test_a_model_that_only_follows_hints_finds_the_marker_in_two_calls(output, tmp_path):
-    preview = save(tmp_path, output, read_tool=READ_TOOL).result["output"]
+    preview = save(tmp_path, output, read_tool=READ_TOOL, preview_focus_chars=0).result["output"]
     assert "MARKER" not in preview
     pages = [read_saved_output(**args, output_dir=tmp_path) for args in suggested(preview)[:2]]
     assert any("MARKER" in page for page in pages)

@@ -1,39 +1,29 @@
 //! Saves oversized text, and writes what the model gets in its place.
 
-mod excerpt;
-mod folder;
-mod hint;
-mod names;
-mod own;
+mod files;
+mod lines;
 mod preview;
-mod quota;
 mod reader;
+mod reread;
+mod room;
 mod rules;
-mod shared;
-mod spool;
-mod terminal;
+mod survey;
 
 use serde::Serialize;
 use serde_json::Value;
 
-pub(crate) use folder::Folder;
-pub(crate) use names::file_name;
-pub use names::{FileName, Namer};
-pub(crate) use own::{OwnPreview, own_preview};
+pub use files::{FileName, Namer};
+pub(crate) use files::{Folder, Shared, file_name};
+pub(crate) use lines::cleaned;
+pub(crate) use preview::{OwnPreview, own_preview};
 pub use reader::{SavedOutputTool, read_saved_output};
 pub(crate) use rules::OffloadRules;
 pub use rules::{Cut, Origin};
-pub(crate) use shared::Shared;
-pub(crate) use spool::save_text;
-pub(crate) use terminal::cleaned;
 
 use crate::settings::Settings;
-use excerpt::Excerpt;
-use preview::Preview;
-use spool::Spool;
-
-/// A path that a store returns goes into the preview three times, so it has a limit.
-const MAX_STORE_PATH_BYTES: usize = 4_096;
+use files::{MAX_PATH_BYTES, Spared, Spool};
+use lines::Form;
+use preview::{Excerpt, Preview};
 
 /// Where a tool's whole output is.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -74,6 +64,8 @@ enum Phase {
     Failed(String),
     /// The call read this saved file, and saving its answer again would never end.
     Reread(String),
+    /// The text is itself a preview, of a saved output of this length.
+    Preview(usize),
 }
 
 /// One oversized text on its way to a file. Only [`Offload::push`] touches the disk.
@@ -93,32 +85,32 @@ impl Offload {
     #[must_use]
     pub fn new(settings: &Settings, origin: Origin, cut: Cut, to_store: bool) -> Self {
         let rules = settings.offload.clone();
-        let excerpt = Excerpt::new(&rules, cut.chars);
+        let excerpt = Excerpt::new(&rules, cut.chars, cut.limit);
         Self { rules, origin, args: Value::Null, cut, to_store, excerpt, phase: Phase::NotStarted }
     }
 
     /// Takes the next slice, with what a [`Namer`] returned for it. After the last, which has the
     /// name, the file is in place or has failed.
     pub fn push(&mut self, slice: &str, name: Option<FileName>) {
-        let phase = match std::mem::replace(&mut self.phase, Phase::NotStarted) {
-            Phase::NotStarted => self.start(),
-            phase => phase,
-        };
-        self.excerpt.push(slice);
-        self.phase = match phase {
+        self.phase = match self.read(slice, name.is_some()) {
             Phase::Spooling(spool) => self.spool(spool, slice, name),
             phase => phase,
         };
     }
 
-    fn start(&mut self) -> Phase {
-        self.args = serde_json::from_str(&self.origin.args).unwrap_or_default();
-        // Respelling undoes the provider's choice of escapes.
-        let respelt = (!self.args.is_null()).then(|| self.args.to_string());
-        let args = respelt.as_deref().unwrap_or(&self.origin.args);
-        match names::saved_file_in(args, &self.rules.folder, self.to_store) {
-            Some(path) => Phase::Reread(path),
-            None => Phase::Spooling(Spool::default()),
+    /// Takes the phase out, with all that the call and the text so far tell.
+    fn read(&mut self, slice: &str, is_last: bool) -> Phase {
+        let mut phase = std::mem::replace(&mut self.phase, Phase::NotStarted);
+        if matches!(phase, Phase::NotStarted) {
+            self.args = serde_json::from_str(&self.origin.args).unwrap_or_default();
+            let paged = reread::paged_file(&self.rules, &self.origin, &self.args);
+            phase =
+                paged.map_or_else(|| Phase::Spooling(Spool::new(self.rules.quota)), Phase::Reread);
+        }
+        self.excerpt.push(slice, is_last);
+        match self.excerpt.whole().filter(|_| is_last).and_then(own_preview) {
+            Some(OwnPreview { path: Some(_), chars }) => Phase::Preview(chars),
+            _ => phase,
         }
     }
 
@@ -126,11 +118,20 @@ impl Offload {
         let (rules, bytes) = (&self.rules, slice.as_bytes());
         let next = match (self.to_store, name) {
             (true, None) => Ok(Phase::Spooling(spool)),
-            (true, Some(FileName(name))) => Ok(Phase::AwaitingStore(name)),
-            (false, None) => spool.write(rules, bytes).map(|()| Phase::Spooling(spool)),
-            (false, Some(FileName(name))) => spool.finish(rules, bytes, name).map(Phase::Saved),
+            (true, Some(FileName(name))) => {
+                let before = reread::stored_before(rules, &self.args, &name);
+                Ok(before.map_or(Phase::AwaitingStore(name), Phase::Reread))
+            }
+            (false, None) => spool.write(&rules.folder, bytes).map(|()| Phase::Spooling(spool)),
+            (false, Some(FileName(name))) => {
+                let spared = self.cut.step_began.map_or(Spared::Nothing, Spared::Since);
+                match reread::copied_file(rules, &self.origin, || spool.read_back(bytes)) {
+                    Some(path) => Ok(Phase::Reread(path)),
+                    None => spool.finish(&rules.folder, bytes, name, spared).map(Phase::Saved),
+                }
+            }
         };
-        next.unwrap_or_else(|error| Phase::Failed(rules.not_saved(&error)))
+        next.unwrap_or_else(|error| Phase::Failed(rules.folder.not_saved(&error)))
     }
 
     /// The call whose output this is.
@@ -152,7 +153,7 @@ impl Offload {
     pub fn stored(&mut self, outcome: Result<String, String>) {
         self.phase = match checked_store_path(outcome) {
             Ok(path) => {
-                names::remember_stored(&path);
+                reread::remember_stored(&path, self.store_name().unwrap_or_default());
                 Phase::Saved(path)
             }
             Err(why) => Phase::Failed(why),
@@ -167,11 +168,12 @@ impl Offload {
         let failed = |why: &str| (preview.of_unsaved(), None, Some(why.to_owned()));
         let (preview, saved, save_error) = match &self.phase {
             Phase::Saved(path) => {
-                let (chars, bytes, lines) = (cut.chars, excerpt.bytes, excerpt.lines());
+                let (chars, bytes, lines) = (cut.chars, excerpt.bytes, excerpt.lines(Form::Plain));
                 let saved = Saved { path: path.clone(), chars, bytes, lines };
                 (preview.of_saved(path), Some(saved), None)
             }
             Phase::Reread(path) => (preview.of_reread(path), None, None),
+            Phase::Preview(chars) => (preview.of_preview(*chars), None, None),
             Phase::Failed(why) => failed(why),
             _ => failed("the save was not completed"),
         };
@@ -189,26 +191,25 @@ pub(crate) fn preview_of(
     place: Result<&str, &str>,
 ) -> Offloaded {
     let mut offload = Offload::new(settings, origin, cut, false);
-    offload.args = serde_json::from_str(&offload.origin.args).unwrap_or_default();
-    offload.excerpt.push(text);
-    let tool = &offload.rules.read_tool;
-    let read = offload.args.get(&tool.path_arg).and_then(Value::as_str).filter(|path| {
-        offload.origin.tool_name == tool.name
-            && path.rsplit(['/', '\\']).next().is_some_and(names::is_saved_name)
-    });
-    offload.phase = match (read, place) {
-        (Some(path), _) => Phase::Reread(path.to_owned()),
-        (None, Ok(path)) => Phase::Saved(path.to_owned()),
-        (None, Err(why)) => Phase::Failed(why.to_owned()),
+    offload.phase = match (offload.read(text, true), place) {
+        (Phase::Spooling(_), Ok(path)) => Phase::Saved(path.to_owned()),
+        (Phase::Spooling(_), Err(why)) => Phase::Failed(why.to_owned()),
+        (phase, _) => phase,
     };
     offload.finish()
+}
+
+/// Makes sure that `text` is in the file of its `name`, and returns the path or why it is not.
+pub(crate) fn save_text(rules: &OffloadRules, name: &str, text: &str) -> Result<String, String> {
+    let saved = Spool::new(rules.quota).ensure(&rules.folder, name, text);
+    saved.map(|()| rules.path_of(name)).map_err(|error| rules.folder.not_saved(&error))
 }
 
 /// The path that the caller's store returned, or why the save failed.
 pub(crate) fn checked_store_path(outcome: Result<String, String>) -> Result<String, String> {
     let path = outcome.map_err(|why| format!("the store failed: {why}"))?;
-    if path.trim().is_empty() || path.len() > MAX_STORE_PATH_BYTES {
-        return Err(format!("the store must return a path of 1 to {MAX_STORE_PATH_BYTES} bytes"));
+    if path.trim().is_empty() || path.len() > MAX_PATH_BYTES {
+        return Err(format!("the store must return a path of 1 to {MAX_PATH_BYTES} bytes"));
     }
     Ok(path)
 }

@@ -4,8 +4,12 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::folder::Folder;
+use super::files::Folder;
+use super::lines::Form;
 use crate::options::ReadTool;
+
+/// The name of our own paging tool.
+pub(super) const TOOL_NAME: &str = "read_saved_output";
 
 #[derive(Clone, Debug)]
 pub(crate) struct OffloadRules {
@@ -34,8 +38,14 @@ impl OffloadRules {
         self.folder.path().join(name).to_string_lossy().into_owned()
     }
 
-    pub(super) fn not_saved(&self, error: &std::io::Error) -> String {
-        format!("could not save in {}: {error}", self.folder.path().display())
+    /// The most that a preview shows of an output.
+    pub(super) const fn shown_chars(&self) -> usize {
+        self.head_chars.saturating_add(self.tail_chars).saturating_add(self.focus_chars)
+    }
+
+    /// How the model's paging tool counts the lines of a text in this `form`. Only ours knows it.
+    pub(super) fn numbering(&self, form: Form) -> Form {
+        if self.can_page && self.read_tool.name == TOOL_NAME { form } else { Form::Plain }
     }
 }
 

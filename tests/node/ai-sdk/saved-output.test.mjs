@@ -27,7 +27,7 @@ await onEachSdk((sdk) => {
     });
     const outputDir = tempDir(t);
     const settings = { model, tools: { read: tool(() => LOG) }, activeTools: ['read'] };
-    const { text, steps } = await sdk.run(settings, { outputDir });
+    const { text, steps } = await sdk.run(settings, { outputDir, previewFocusChars: 0 });
     assert.deepEqual([text, steps.length], [MARKER, 5]);
     assert.equal(fs.readdirSync(outputDir).length, 1);
     assert.deepEqual(model.requests[0].tools[1].inputSchema.required, ['path']);

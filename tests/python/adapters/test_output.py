@@ -27,7 +27,7 @@ def test_a_model_that_listens_pages_to_the_marker(make, mode, server, look):
         return [(reader, {"path": saved_path(preview), **page})]
 
     server.model, look.answer = model, LOG
-    assert make(look).run(mode).output == ANSWER
+    assert make(look, preview_focus_chars=0).run(mode).output == ANSWER
     preview, *pages = server.last.results
     assert MARKER not in preview
     assert Path(saved_path(preview)).read_text("utf-8") == LOG

@@ -39,6 +39,11 @@ fn text(rng: &mut Rng, most: usize) -> String {
     (0..rng.usize(..=most)).map(|_| alphabet[rng.usize(..kinds)]).collect()
 }
 
+/// A text that is shown as it is: no JSON, and nothing for a terminal to resolve or like our own words.
+fn plain_text(rng: &mut Rng, most: usize) -> String {
+    text(rng, most).replace(['\0', '\x1b', '<', '{', '['], "~")
+}
+
 /// `text` with a few pieces put in, and a few characters taken out.
 fn mutated(rng: &mut Rng, text: &str) -> String {
     let mut letters: Vec<_> = text.chars().collect();

@@ -3,7 +3,7 @@ use std::fs;
 use serde_json::json;
 use turnguard::{Options, Placement, ToolCall, ToolResult, TurnGuard, finalize_tool_result};
 
-use crate::{chars, for_each_seed, text};
+use crate::{chars, for_each_seed, plain_text, text};
 
 /// More than the header lines and a reminder can take, with a short path.
 const FRAME_CHARS: usize = 2_500;
@@ -11,7 +11,7 @@ const FRAME_CHARS: usize = 2_500;
 #[test]
 fn the_reminder_is_visible_the_file_is_the_output_and_the_preview_is_bounded() {
     for_each_seed(|rng| {
-        let (dir, output) = (tempfile::tempdir().unwrap(), text(rng, 2_000));
+        let (dir, output) = (tempfile::tempdir().unwrap(), plain_text(rng, 2_000));
         let max_chars = (chars(&output) + rng.usize(..3)).saturating_sub(1 << rng.u8(..12)).max(1);
         let head = rng.usize(..=max_chars);
         let tail = rng.usize(..=max_chars - head);

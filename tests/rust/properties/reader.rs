@@ -7,7 +7,7 @@ use turnguard::{
     Naming, Options, Settings, ToolCall, ToolResult, finalize_tool_result, read_saved_output,
 };
 
-use crate::{chars, for_each_seed, text};
+use crate::{chars, for_each_seed, plain_text, text};
 
 struct SavedText {
     text: String,
@@ -19,7 +19,7 @@ struct SavedText {
 impl SavedText {
     fn new(rng: &mut Rng) -> Self {
         let (most, limit) = if rng.u8(..20) == 0 { (80_000, 20_000) } else { (1_000, 600) };
-        let (dir, text) = (tempfile::tempdir().unwrap(), text(rng, most) + "ok");
+        let (dir, text) = (tempfile::tempdir().unwrap(), plain_text(rng, most) + "ok");
         let mut options = Options::default();
         (options.output_dir, options.max_chars) = (Some(dir.path().into()), Some(1));
         let result = ToolResult::new(text.as_str());

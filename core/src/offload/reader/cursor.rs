@@ -1,10 +1,11 @@
 //! A place in a file of any size, in lines and characters.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Seek};
+use std::io::{self, BufRead, BufReader, Read, Seek};
 
 use super::request::Start;
-use crate::text::{char_count, chars_begun_by, line_breaks};
+use crate::offload::lines::{Breaks, Form, SAMPLE_BYTES};
+use crate::text::{char_count, chars_begun_by};
 
 pub(super) struct Cursor {
     reader: BufReader<File>,
@@ -12,12 +13,22 @@ pub(super) struct Cursor {
     pub(super) chars: usize,
     breaks: usize,
     mid_line: bool,
+    pub(super) form: Form,
+    finder: Breaks,
 }
 
 impl Cursor {
-    pub(super) fn new(file: File) -> Self {
-        let reader = BufReader::with_capacity(1 << 16, file);
-        Self { reader, chars: 0, breaks: 0, mid_line: false }
+    pub(super) fn new(mut file: File) -> io::Result<Self> {
+        let mut sample = Vec::new();
+        file.by_ref().take(SAMPLE_BYTES as u64).read_to_end(&mut sample)?;
+        file.rewind()?;
+        let (reader, form) = (BufReader::with_capacity(1 << 16, file), Form::of(&sample));
+        Ok(Self { reader, chars: 0, breaks: 0, mid_line: false, form, finder: Breaks::new(form) })
+    }
+
+    /// Whether the line that comes next or is under way began inside a JSON string.
+    pub(super) const fn in_string(&self) -> bool {
+        self.finder.in_string
     }
 
     /// The line that comes next or is under way, counted from 1.
@@ -60,6 +71,7 @@ impl Cursor {
         let size = (self.lines_passed(), self.chars);
         self.reader.rewind()?;
         (self.chars, self.breaks, self.mid_line) = (0, 0, false);
+        self.finder = Breaks::new(self.form);
         Ok(size)
     }
 
@@ -67,10 +79,10 @@ impl Cursor {
         while let Some(more) = lines.checked_sub(self.line())
             && !self.is_at_end()?
         {
-            let buffer = self.reader.buffer();
-            let last =
-                (line_breaks(buffer) > more).then(|| memchr::memchr_iter(b'\n', buffer).nth(more));
-            self.pass(last.flatten().map_or(buffer.len(), |at| at.saturating_add(1)));
+            let (buffer, mut finder) = (self.reader.buffer(), self.finder);
+            let mut rest = buffer;
+            let last = std::iter::from_fn(|| rest.split_off(..finder.next(rest)?)).nth(more);
+            self.pass(buffer.len().saturating_sub(last.map_or(0, |_| rest.len())));
         }
         Ok(())
     }
@@ -86,9 +98,8 @@ impl Cursor {
         let mut bytes_left = chars.saturating_mul(4);
         while !self.is_at_end()? {
             let buffer = self.reader.buffer();
-            let line_end = one_line.then(|| memchr::memchr(b'\n', buffer)).flatten();
-            let wanted =
-                buffer.split_at(line_end.map_or(buffer.len(), |at| at.saturating_add(1))).0;
+            let line_end = one_line.then(|| { self.finder }.next(buffer)).flatten();
+            let wanted = buffer.split_at(line_end.unwrap_or(buffer.len())).0;
             let length = bytes_within(wanted, goal.saturating_sub(self.chars)).min(bytes_left);
             let is_done = line_end.is_some() || length < buffer.len();
             sink(buffer.split_at(length).0);
@@ -104,8 +115,10 @@ impl Cursor {
     fn pass(&mut self, length: usize) {
         let passed = self.reader.buffer().split_at(length).0;
         self.chars = self.chars.saturating_add(char_count(passed));
-        self.breaks = self.breaks.saturating_add(line_breaks(passed));
-        self.mid_line = passed.last().map_or(self.mid_line, |&byte| byte != b'\n');
+        let (before, last) = passed.split_at(length.saturating_sub(1));
+        let [before, last] = [before, last].map(|bytes| self.finder.count(bytes));
+        self.breaks = self.breaks.saturating_add(before).saturating_add(last);
+        self.mid_line = if length == 0 { self.mid_line } else { last == 0 };
         self.reader.consume(length);
     }
 }

@@ -2,6 +2,7 @@
 
 mod cursor;
 mod pages;
+mod pattern;
 mod request;
 mod search;
 mod tool;
@@ -13,12 +14,14 @@ use serde_json::Value;
 
 pub use tool::SavedOutputTool;
 
-use super::folder::Folder;
-use super::hint::{call, page_chars};
-use super::names::is_saved_name;
+use crate::offload::files::Folder;
+use crate::offload::files::is_saved_name;
+use crate::offload::preview::call;
+use crate::offload::room::Room;
 use crate::settings::Settings;
 use crate::text::label;
 use cursor::Cursor;
+use pages::Page;
 use request::{Request, Start};
 
 /// Answers a model's call to the [`SavedOutputTool`] with one page of a saved file.
@@ -36,12 +39,6 @@ pub fn read_saved_output(settings: &Settings, args: &Value) -> String {
     answer(settings, args).unwrap_or_else(|why| format!("Error: {why}"))
 }
 
-/// A page, and the arguments that get the next one.
-struct Page {
-    text: String,
-    next: Option<Vec<(&'static str, Value)>>,
-}
-
 fn answer(settings: &Settings, args: &Value) -> Result<String, String> {
     let request = Request::read(args)?;
     let folder = &settings.offload.folder;
@@ -52,8 +49,8 @@ fn answer(settings: &Settings, args: &Value) -> Result<String, String> {
         )
     })?;
     let path = folder.path().join(&name).to_string_lossy().into_owned();
-    let room = page_chars(settings.offload.max_page_chars, &path);
-    let page = folder.open(&name).and_then(|file| read(Cursor::new(file), &request, room));
+    let room = Room::of_page(&settings.offload, &path);
+    let page = folder.open(&name).and_then(|file| read(Cursor::new(file)?, &request, room));
     let Page { text, next } = page.map_err(|error| match error.kind() {
         io::ErrorKind::NotFound => format!(
             "{name} is gone: it was deleted, perhaps to make room for newer output. \
@@ -84,7 +81,7 @@ fn saved_name(folder: &Folder, path: &str) -> Option<String> {
     (is_saved_name(&name) && in_folder).then_some(name)
 }
 
-fn read(mut cursor: Cursor, request: &Request, room: usize) -> io::Result<Page> {
+fn read(mut cursor: Cursor, request: &Request, room: Room) -> io::Result<Page> {
     cursor.seek(request.start)?;
     if cursor.is_at_end()? {
         let (lines, chars) = (cursor.lines_passed(), cursor.chars);

@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::offload::rules::TOOL_NAME;
 use crate::options::ReadTool;
 
 pub(super) const PATH: &str = "path";
@@ -30,7 +31,7 @@ impl SavedOutputTool {
     /// The definition.
     #[must_use]
     pub fn new() -> Self {
-        let name = "read_saved_output";
+        let name = TOOL_NAME;
         let field = |kind: &str, about: &str| json!({ "type": kind, "description": about });
         Self {
             name,

@@ -29,12 +29,16 @@ impl Folder {
         self.is_default
     }
 
-    pub(super) fn path(&self) -> &Path {
+    pub(crate) fn path(&self) -> &Path {
         &self.path
     }
 
+    pub(crate) fn not_saved(&self, error: &io::Error) -> String {
+        format!("could not save in {}: {error}", self.path.display())
+    }
+
     /// A private file that is deleted unless it is given a name.
-    pub(super) fn partial_file(&self) -> io::Result<NamedTempFile> {
+    pub(crate) fn partial_file(&self) -> io::Result<NamedTempFile> {
         let create = || {
             self.check_private()?;
             tempfile::Builder::new().prefix(PARTIAL.0).suffix(PARTIAL.1).tempfile_in(&self.path)
@@ -49,13 +53,13 @@ impl Folder {
     }
 
     /// The facts of a regular file in the folder, and never of what a link points to.
-    pub(super) fn metadata(&self, name: &str) -> io::Result<Metadata> {
+    pub(crate) fn metadata(&self, name: &str) -> io::Result<Metadata> {
         self.check_private()?;
         regular(fs::symlink_metadata(self.path.join(name))?)
     }
 
     /// Opens such a file.
-    pub(super) fn open(&self, name: &str) -> io::Result<File> {
+    pub(crate) fn open(&self, name: &str) -> io::Result<File> {
         self.metadata(name)?;
         let file = platform::open_without_following(&self.path.join(name))?;
         regular(file.metadata()?).map(|_| file)

@@ -2,23 +2,18 @@
 
 use serde_json::{Map, Value};
 
-use super::OffloadRules;
 use super::excerpt::Excerpt;
 use crate::fields::{Naming, whole_or_digits};
+use crate::offload::room::Room;
+use crate::offload::rules::OffloadRules;
 use crate::options::ReadTool;
-use crate::text::{char_count, inert, label, line_breaks};
+use crate::text::{char_count, inert, label, last_chars, line_breaks};
 
-/// Four fifths of the default limit, which leaves room for a reminder and a tool's own notes.
-pub(super) const MAX_PAGE_CHARS: usize = 40_000;
-/// What the line under a page takes, apart from the path in it.
-const FOOTER_CHARS: usize = 250;
-/// A page makes headway even when the limit is too small for its footer.
-const MIN_PAGE_CHARS: usize = 32;
 /// agent-core's `Read` returns at most this many lines, and cuts each at the length below.
 const MAX_PAGE_LINES: usize = 1_000;
 const LONG_LINE_CHARS: usize = 2_000;
-/// A line number and a tab.
-const LINE_PREFIX_CHARS: usize = 8;
+/// As long as a line number and a tab.
+const LINE_PREFIX: &str = "1000000\t";
 /// The end of the original file was not seen, so only a short page of it is sure to fit.
 const ORIGINAL_END_LINES: usize = 100;
 const MAX_ORIGINAL_PATH_BYTES: usize = 1_024;
@@ -26,14 +21,8 @@ const MAX_ORIGINAL_PATH_BYTES: usize = 1_024;
 const ASK_FOR_LESS: &str = "The full output is at output_path. If you need what is left out and \
     cannot read that file, call the tool again and ask for a smaller part.";
 
-/// How much of the saved file at `path` one page may hold.
-pub(super) fn page_chars(max_chars: usize, path: &str) -> usize {
-    let footer = FOOTER_CHARS.saturating_add(path.len());
-    max_chars.saturating_sub(footer.max(max_chars / 5)).clamp(MIN_PAGE_CHARS, MAX_PAGE_CHARS)
-}
-
 /// A call to `tool` as a model would write it. JSON keeps any path on one line.
-pub(super) fn call(tool: &ReadTool, path: &str, args: &[(&str, Value)]) -> String {
+pub(crate) fn call(tool: &ReadTool, path: &str, args: &[(&str, Value)]) -> String {
     let mut all = Map::from_iter([(tool.path_arg.clone(), path.into())]);
     all.extend(args.iter().map(|(name, value)| ((*name).to_owned(), value.clone())));
     format!("{}({})", label(&tool.name), inert(&Value::Object(all).to_string()))
@@ -58,11 +47,14 @@ impl Hint<'_> {
         if !self.rules.can_page {
             return ASK_FOR_LESS.to_owned();
         }
-        let room = page_chars(self.rules.max_page_chars, self.path);
-        let read = line_breaks(head);
-        let onward = Page::of(lines(&excerpt.start).skip(read), room);
-        let ending = Page::of(lines_backward(&excerpt.end), room);
-        let last_page_line = excerpt.lines().saturating_sub(ending.lines).saturating_add(1);
+        let room = Room::of_page(self.rules, self.path);
+        let form = self.rules.numbering(excerpt.survey.form);
+        let read = form.breaks_in(head);
+        let onward = Page::of(form.lines(&excerpt.start).skip(read), room);
+        let ending = Page::of(form.lines(&excerpt.end).collect::<Vec<_>>().into_iter().rev(), room);
+        let last_page_line = excerpt.lines(form).saturating_sub(ending.lines).saturating_add(1);
+        let end_chars = char_count(room.start_of(last_chars(&excerpt.end, room.chars)));
+        let end_chars = char_count(room.start_of(last_chars(&excerpt.end, end_chars)));
 
         let mut steps = Vec::new();
         let mut offer = |purpose, page: &Page, line, char_offset| {
@@ -72,12 +64,12 @@ impl Hint<'_> {
                 .extend(by_char.or_else(by_line).map(|call| format!("To {purpose}, call {call}.")));
         };
         offer("read on", &onward, read.saturating_add(1), char_count(head));
-        offer("read the end", &ending, last_page_line, excerpt.chars.saturating_sub(room));
+        offer("read the end", &ending, last_page_line, excerpt.chars.saturating_sub(end_chars));
         steps.extend(self.search());
         if onward.has_long_line || ending.has_long_line {
             steps.extend(self.long_line_advice(char_count(head)));
         }
-        steps.extend(self.original(read, onward.lines.min(ending.lines)));
+        steps.extend(self.original(line_breaks(head), onward.lines.min(ending.lines)));
         steps.join(" ")
     }
 
@@ -108,7 +100,7 @@ impl Hint<'_> {
         let Some(whole_lines) = whole_lines else {
             // Inside a line that was reached by its number, the character offset is not known.
             let start = first_char.or(first_line.is_none_or(|line| line == 1).then_some(0));
-            let prefix = if is_by_char || self.read_args.is_none() { 0 } else { LINE_PREFIX_CHARS };
+            let prefix = if is_by_char || self.read_args.is_none() { 0 } else { LINE_PREFIX.len() };
             return self.by_char(after(start?, char_count(head).saturating_sub(prefix))?);
         };
         let lines = line_breaks(head);
@@ -191,34 +183,16 @@ impl Hint<'_> {
 }
 
 impl Page {
-    fn of<'a>(lines: impl Iterator<Item = &'a [u8]>, mut room: usize) -> Self {
+    fn of<'a>(lines: impl Iterator<Item = &'a str>, mut room: Room) -> Self {
         let mut page = Self { lines: 0, has_long_line: false };
         for line in lines.take(MAX_PAGE_LINES) {
-            let chars = char_count(line);
-            page.has_long_line |= chars > LONG_LINE_CHARS;
-            let Some(left) = room.checked_sub(chars.saturating_add(LINE_PREFIX_CHARS)) else {
+            page.has_long_line |= char_count(line) > LONG_LINE_CHARS;
+            if !room.take(&[LINE_PREFIX, line].concat()) {
                 break;
-            };
-            room = left;
+            }
             page.lines = page.lines.saturating_add(1);
         }
         page.has_long_line |= page.lines == 0;
         page
     }
-}
-
-fn lines(text: &str) -> impl Iterator<Item = &[u8]> {
-    let mut rest = text.as_bytes();
-    std::iter::from_fn(move || {
-        let end = memchr::memchr(b'\n', rest).unwrap_or(rest.len().checked_sub(1)?);
-        rest.split_off(..=end)
-    })
-}
-
-fn lines_backward(text: &str) -> impl Iterator<Item = &[u8]> {
-    let mut rest = text.as_bytes();
-    std::iter::from_fn(move || {
-        let previous_end = memchr::memrchr(b'\n', rest.split_last()?.1);
-        rest.split_off(previous_end.map_or(0, |at| at.saturating_add(1))..)
-    })
 }

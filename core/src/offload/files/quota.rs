@@ -25,11 +25,21 @@ struct Ledger {
     written_since_scan: u64,
 }
 
-/// Counts the new `file`, and evicts others until the folder fits. Failing to is no failed save.
-pub(super) fn admit(folder: &Path, limit: u64, name: String, file: &File) {
+/// The files that are not evicted, because their paths are being handed out with the new one.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Spared {
+    Nothing,
+    /// Those since this time. A new file for which they leave no room is refused.
+    Since(SystemTime),
+    /// Those since this time. The new file is admitted in any case.
+    EvenOverQuota(SystemTime),
+}
+
+/// Counts the new `file`, and evicts others until the folder fits. Returns false if it is refused.
+pub(crate) fn admit(folder: &Path, limit: u64, name: String, file: &File, spared: Spared) -> bool {
     // The kernel stamps files with a coarse clock, which would leave quick saves unordered.
     let _ = file.set_modified(SystemTime::now());
-    let Ok(metadata) = file.metadata() else { return };
+    let Ok(metadata) = file.metadata() else { return true };
     LEDGERS.with(|ledgers| {
         let known = ledgers.remove(folder).and_then(|mut ledger| {
             ledger.written_since_scan = ledger.written_since_scan.saturating_add(metadata.len());
@@ -37,13 +47,18 @@ pub(super) fn admit(folder: &Path, limit: u64, name: String, file: &File) {
         });
         let mut ledger = known.unwrap_or_else(|| Ledger::scan(folder));
         ledger.remove(&name);
-        ledger.evict(folder, limit.saturating_sub(metadata.len()));
-        ledger.insert(name, &metadata);
+        let room = limit.saturating_sub(metadata.len());
+        ledger.evict(folder, room, spared);
+        let is_admitted = ledger.bytes <= room || !matches!(spared, Spared::Since(_));
+        if is_admitted {
+            ledger.insert(name, &metadata);
+        }
         if ledgers.len() >= MAX_LEDGERS {
             ledgers.clear();
         }
         ledgers.insert(folder.to_owned(), ledger);
-    });
+        is_admitted
+    })
 }
 
 fn modified(metadata: &Metadata) -> SystemTime {
@@ -83,9 +98,10 @@ impl Ledger {
         }
     }
 
-    fn evict(&mut self, folder: &Path, limit: u64) {
+    fn evict(&mut self, folder: &Path, limit: u64, spared: Spared) {
         while self.bytes > limit
             && let Some((time, name)) = self.by_age.first().cloned()
+            && !matches!(spared, Spared::Since(since) | Spared::EvenOverQuota(since) if time >= since)
         {
             self.remove(&name);
             let path = folder.join(&name);

@@ -18,6 +18,9 @@ const LONGEST_CLUSTER: u32 = 3;
 /// The `type` of a content part that is an image, even by URL.
 const IMAGE_TYPES: [&str; 4] = ["image", "image_url", "input_image", "computer_screenshot"];
 
+/// The `type` of a content part that holds a file.
+const FILE_TYPES: [&str; 4] = ["file", "audio", "video", "image_generation_call"];
+
 /// The keys that give the type of the inline `data` beside them.
 const MEDIA_TYPE_KEYS: [&str; 5] = ["media_type", "mediaType", "mime_type", "mimeType", "format"];
 
@@ -28,7 +31,7 @@ const MEDIA_TYPES: [&str; 7] =
 /// The keys under which base64 is a file: LangChain's, Bedrock's, MCP's, Ollama's and OpenAI's.
 const FILE_KEYS: [&str; 6] = ["base64", "bytes", "blob", "images", "file_data", "b64_json"];
 
-/// The keys under which it is one if it starts as one.
+/// The keys under which it is one if it starts as one, or has a type beside it.
 const DATA_KEYS: [&str; 6] = ["data", "result", "image", "audio", "video", "file"];
 
 /// How PNG, JPEG, GIF, RIFF, PDF, MP3, Ogg, FLAC, Matroska and ZIP files start in base64.
@@ -63,9 +66,8 @@ pub fn estimate_tokens(request: &Value) -> u64 {
             Value::Object(object) => {
                 // SDK objects list every field that they could have.
                 let members = object.iter().filter(|(_, member)| !member.is_null());
-                let may_hold_files = media_type_of(object).is_none_or(|it| !it.starts_with("text"));
                 for (key, member) in members.clone() {
-                    match files_in(key, member).filter(|_| may_hold_files) {
+                    match files_in(object, key, member) {
                         Some(files) => {
                             tokens = tokens.saturating_add(files.saturating_mul(MEDIA_TOKENS));
                         }
@@ -120,14 +122,23 @@ fn holds_prose(value: &Value) -> bool {
 }
 
 /// How many files in base64 `member` is, if it is nothing else.
-fn files_in(key: &str, member: &Value) -> Option<u64> {
+fn files_in(part: &Map<String, Value>, key: &str, member: &Value) -> Option<u64> {
+    let holds_file = FILE_KEYS.contains(&key);
+    if !holds_file && !DATA_KEYS.contains(&key) {
+        return None;
+    }
+    let is_typed = match media_type_of(part) {
+        Some(kind) if kind.starts_with("text") => return None,
+        Some(_) => true,
+        None => part.get("type").and_then(Value::as_str).is_some_and(|it| FILE_TYPES.contains(&it)),
+    };
     let is_file = |item: &Value| {
         let Some(start) = item.as_str().and_then(|text| text.get(..BASE64_SAMPLE)) else {
             return false;
         };
         let is_signed = || SIGNATURES.iter().any(|signature| start.starts_with(signature));
-        (FILE_KEYS.contains(&key) || (DATA_KEYS.contains(&key) && is_signed()))
-            && start.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/-_".contains(&byte))
+        (holds_file || is_typed || is_signed())
+            && start.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/-_\r\n".contains(&byte))
     };
     let items = member.as_array().map_or(std::slice::from_ref(member), Vec::as_slice);
     (!items.is_empty() && items.iter().all(is_file)).then_some(items.len() as u64)

@@ -122,14 +122,41 @@ impl RepetitionWatch {
 
 /// Whether a passage is something said, and not a row, a cell, a divider or encoded bytes.
 fn reads_as_words(passage: &str) -> bool {
+    // A call's arguments are JSON text.
+    let passage = &passage.replace("\\n", "\n").replace("\\t", "\t");
     if !passage.contains(char::is_alphanumeric) {
-        // Nobody draws with blank space, or with one endless line of exclamations.
-        let exclaims = |it: char| matches!(it, ' ' | '!' | '?' | '！' | '？' | '\u{1f300}'..);
+        // Nobody draws with blank space, or with one endless line of exclamations or faces.
+        let exclaims = |it: char| matches!(it, ' ' | '!' | '?' | '！' | '？' | '\u{1f300}'..'\u{1f780}' | '\u{1f900}'..);
         return passage.trim().is_empty() || passage.chars().all(exclaims);
     }
-    let rows = passage.matches('\n').count().max(1);
-    let is_table = passage.matches(['|', '│']).count() >= rows.saturating_mul(2);
-    !is_table && (has_phrase(passage) || is_bare_words(passage))
+    let ends_row = |line: &str| line.trim_end().ends_with(['|', '│']);
+    let is_table = passage.split_inclusive('\n').any(|line| line.ends_with('\n') && ends_row(line));
+    let has_cells = passage.contains("',")
+        || passage.contains('\t') && passage.contains('\n')
+        || passage.split(',').skip(1).any(|it| it.starts_with(char::is_alphanumeric));
+    !is_table
+        && (has_sentence(passage) || !has_cells && (has_phrase(passage) || is_bare_words(passage)))
+}
+
+/// A word, and somewhere the end of a sentence.
+fn has_sentence(passage: &str) -> bool {
+    let mut pairs = passage.chars().zip(passage.chars().skip(1));
+    let is_stop = |(mark, next): (char, char)| {
+        "。！？।".contains(mark) || ".!?".contains(mark) && next.is_whitespace()
+    };
+    pairs.any(is_stop) && has_word(passage)
+}
+
+/// A word that is no constant, and nothing that code fills a list with.
+fn has_word(passage: &str) -> bool {
+    let is_said = |word: &&str| {
+        word.chars().nth(1).is_some()
+            && !word.chars().all(char::is_uppercase)
+            && !BLANKS.iter().any(|it| it.eq_ignore_ascii_case(word))
+    };
+    // The first and the last word may be halves.
+    let words: Vec<&str> = passage.split(|it| !is_letter(it)).collect();
+    matches!(&words[..], [_, whole @ .., _] if whole.iter().any(is_said))
 }
 
 /// Vowel and tone marks are part of a word, though not all of them are alphabetic.
@@ -137,7 +164,7 @@ fn is_letter(letter: char) -> bool {
     letter.is_alphabetic() || ('\u{300}'..'\u{2000}').contains(&letter)
 }
 
-/// Three words in a row, or a run of letters in a script that may have no spaces.
+/// Three different words in a row, or a run of letters in a script that may have no spaces.
 fn has_phrase(passage: &str) -> bool {
     let is_word = |word: &str| {
         word.starts_with(is_letter) && word.chars().all(|it| is_letter(it) || "'’".contains(it))
@@ -146,26 +173,23 @@ fn has_phrase(passage: &str) -> bool {
     let spaced = words.windows(3).any(|run| {
         let [first, second, last] = *run else { return false };
         let run = [first, second, last.trim_end_matches(['.', ',', '!', '?', ':', '\n'])];
-        first != second && run.into_iter().all(is_word) && run.iter().any(|word| word.len() > 1)
+        let differ = first != second && second != run[2] && first != run[2];
+        differ && run.into_iter().all(is_word) && run.iter().any(|word| word.len() > 1)
     });
     let mut unspaced = passage.split(|it: char| it.is_ascii() || !is_letter(it));
     spaced || unspaced.any(|run| run.chars().count() >= UNSPACED_PHRASE)
 }
 
-/// A word or two with no sign of code, cells or base64 around them.
+/// A word or two with no sign of code, a grid or base64 around them.
 fn is_bare_words(passage: &str) -> bool {
-    let is_syntax = |it: char| it.is_ascii_digit() || "[]{}()<>\"=|\t".contains(it);
-    let has_cells =
-        passage.contains("',") || passage.split(',').skip(1).any(|it| it.starts_with(is_letter));
+    let is_syntax = |it: char| it.is_ascii_digit() || "[]{}()<>\"=|:".contains(it);
+    let has_names = passage.split('.').skip(1).any(|it| it.starts_with(char::is_uppercase));
+    let is_laid_out = passage.contains('\n')
+        && passage.lines().any(|line| line.starts_with("  ") || line.split(' ').nth(2).is_some());
     let is_encoded = passage.is_ascii()
         && !passage.contains([' ', '.'])
         && (!passage.contains('\n') || passage.lines().any(|line| line.len() >= BASE64_LINE));
-    // The first and the last word may be halves.
-    let words: Vec<&str> = passage.split(|it| !is_letter(it)).collect();
-    let is_said =
-        |word: &&str| word.len() > 1 && !BLANKS.iter().any(|it| it.eq_ignore_ascii_case(word));
-    let whole = words.get(1..words.len().saturating_sub(1)).unwrap_or_default();
-    !passage.contains(is_syntax) && !has_cells && !is_encoded && whole.iter().any(is_said)
+    !(passage.contains(is_syntax) || has_names || is_laid_out || is_encoded) && has_word(passage)
 }
 
 #[cfg(test)]

@@ -38,14 +38,15 @@ const NAMES: [(Provider, &str, &str); 6] = [
         "openai",
         "openai-chat openai-compatible azure azure-openai openrouter litellm vllm sglang ollama \
          llama.cpp lm-studio tgi huggingface groq cerebras sambanova together fireworks deepinfra \
-         nvidia deepseek mistral xai grok perplexity qwen dashscope alibaba zhipu zai minimax",
+         nvidia deepseek mistral xai grok perplexity qwen dashscope alibaba zhipu zai minimax \
+         hosted-vllm ollama-chat localai cohere nebius siliconflow volcengine github-copilot",
     ),
     (Provider::OpenAiResponses, "openai-responses", "azure-responses azure-openai-responses"),
-    (Provider::Anthropic, "anthropic", "claude"),
+    (Provider::Anthropic, "anthropic", "claude bedrock-anthropic vertex-anthropic"),
     (
         Provider::GoogleGenAi,
         "google-genai",
-        "google gemini google-gemini google-generative-ai vertex google-vertex",
+        "google gemini google-gemini google-generative-ai google-ai-studio google-gla vertex google-vertex",
     ),
     (Provider::Kimi, "kimi", "moonshot"),
     (Provider::KimiResponses, "kimi-responses", "moonshot-responses"),

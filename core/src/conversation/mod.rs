@@ -147,6 +147,9 @@ impl Conversation {
     }
 
     fn make_room(&mut self, step: usize) -> bool {
+        if self.facts.server_keeps_history {
+            return false;
+        }
         let drops_thinking = binds_thinking(&self.facts.model);
         let Some(tokens) = self.size.clear(&self.setup, &self.history, step, drops_thinking) else {
             return false;

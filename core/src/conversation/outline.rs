@@ -69,6 +69,8 @@ pub struct Facts {
     /// Calls cannot be forbidden: the provider has no way to, the user forced a tool choice, or the
     /// model answers by calling a tool.
     pub calls_stay_allowed: bool,
+    /// Only what is new is sent, and a server holds the rest, so nothing can be cleared.
+    pub server_keeps_history: bool,
 }
 
 /// A model's finished reply.

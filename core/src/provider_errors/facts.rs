@@ -100,6 +100,8 @@ phrases! {
     /// The prompt, the cap and the window, in that order.
     SUM = [
         "exceed context limit: 41000 + 16000 > 50000" => r"#(?:~tokens)?~?\+~?#(?:~tokens)?(?:~?=\d+)?\)?~OVER~#",
+        "Input (7000) plus requested output (2000) is more than 8192" =>
+            r"PROMPT _ #\)?~(?:\+|plus)~(?:requested~)?(?:CAP|OUTPUT) _ #\)? _ OVER _ (?:WINDOW _)? #",
     ];
     /// One figure for the prompt and the cap together.
     JOINT_SIZE = [
@@ -111,6 +113,7 @@ phrases! {
         "max_total_tokens (9000) must be less than or equal to max_seq_len (8192)" =>
             r"WINDOW _ #\)?~(?:(?:must|should)~be~|is~)?(?:OVER|ATMOST|less~than) _ (?:WINDOW|limit|max(?:imum)?) _ #",
         "longer than the maximum sequence length for this model (9000 > 8192)" => r"WINDOW _ #~OVER~#\)",
+        "exceeds max token count (9000 / 8192)" => r"OVER _ (?:WINDOW|CAP~count|limit) _ #~?/~?#",
     ];
     WINDOW_SIZE = [
         "The maximum context length is 8192 tokens" => r"WINDOW (?:~?=~WINDOW)? _ # (?:$|[^\d])",
@@ -168,7 +171,7 @@ phrases! {
                                    | keys | supplied | property | in | object | the | s\) ) ){1,16} CAP (?:$|~$|~[^OA])",
         "'max_tokens' is not supported" =>
             r"CAP [~:,.)\]]{0,6} (?: (?:parameter|field)~ | msg:~ )? (?: is~ | are~ )?
-              (?: not~(?:supported|allowed|permitted|recognized) | unsupported | deprecated | was~unexpected | extra~PROMPT )",
+              (?: not~(?:supported|allowed|permitted|recognized|a~valid~(?:param|field|arg)) | unsupported | deprecated | was~unexpected | extra~PROMPT )",
         "Use 'max_completion_tokens' instead" =>
             r"CAP~(?:and|or)~CAP~[^.]{0,40}(?:same~time|both|together|simultaneous|exclusive)
               | (?:both|only~one~of)~CAP~(?:and|or)~CAP | use~CAP~instead",
@@ -185,7 +188,7 @@ phrases! {
         "max_tokens must be at most 4096" =>
             r"(?: CAP | OUTPUT~tokens | requested~OUTPUT ) .{0,96} (?: OVER | ATMOST | range | between | less~than | maximum~value | \[\d{1,2},~?\d+\] )",
         "The valid range of max_tokens" =>
-            r"(?: range | OVER | maximum~value ) [^.]{0,24} CAP | OVER .{0,48} CEILING | ATMOST~\d+~OUTPUT | CEILING _ \d",
+            r"(?: range | OVER | maximum~value ) [^.]{0,24} CAP | OVER .{0,48} CEILING | ATMOST~\d+~OUTPUT | generate~ATMOST | CEILING _ \d",
     ];
     EXCLUSIVE_CEILING = ["from 1 (inclusive) to 4097 (exclusive)" => r"#~\(exclusive | \[\d{1,2},~?#\)"];
     CEILING = [
@@ -223,6 +226,7 @@ phrases! {
         "The prompt is too long" => r"PROMPT (?: _ \d+ _ \)? )? _ OVER",
         "`inputs` must have less than 8192 tokens" =>
             r"PROMPT _ (?: \d+ _ )? (?:(?:must|should)~(?:be~|have~)?)? (?:ATMOST|less~than) | range~of~PROMPT~length | OVER~PROMPT~tokens",
+        "Message exceeds token limit" => r"\bmessage~OVER _ token~limit",
         "The number of tokens to keep" =>
             r"tokens~in~(?:the~)?(?:request|PROMPT)~[^.]{0,16}OVER | tokens~to~keep | reduce~the~(?:length~of~the~PROMPT~?(?:\.|$|or~(?:fu|to)) | PROMPT~token)",
         "Request body too large for this model. Max size: 8000 tokens" =>

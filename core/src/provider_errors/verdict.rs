@@ -197,7 +197,9 @@ impl Reading {
         }
         let over_window =
             sizes.window.is_some_and(|window| sizes.total.max(sizes.cap) >= Some(window));
+        let prompt_over_limit = window.is_some_and(|window| sizes.prompt > Some(window));
         let exceeded = over_window
+            || (prompt_over_limit && facts.says(&facts::TOKENS))
             || (cap_counted && facts.says(&facts::UPPER_BOUND))
             || facts.says(&facts::WINDOW_EXCEEDED)
             || (facts.says(&facts::TOKEN_LIMIT_EXCEEDED) && (window.is_some() || cap_counted));

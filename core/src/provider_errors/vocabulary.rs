@@ -24,7 +24,7 @@ pub(super) fn pattern(source: &str) -> Regex {
 }
 
 /// Applied in order, to undo what transport and typography did to the words.
-const CLEAN_UP: [(&str, &str); 14] = [
+const CLEAN_UP: [(&str, &str); 15] = [
     // A validation error quotes the request, whose words are not the provider's.
     (
         r#"(?:["'](?:input|messages|content|failed_generation|flagged_input)\\*["']:~?|input_value=)\\*[\[{"'].*"#,
@@ -55,6 +55,8 @@ const CLEAN_UP: [(&str, &str); 14] = [
         r"(rate~?limit|quota)s?~(?:exceeded|reached) | exceeded~(?:\w+~){0,2}(rate~?limit|quota)",
         "$1$2",
     ),
+    // What is itself exceeded is a limit, not the request's cap.
+    (r"max~tokens~(of~\d+~exceeded)", "context window $1"),
     (r"~?(?:：|:)~?", ": "),
     (r"~?=~?", "="),
 ];
@@ -73,10 +75,10 @@ const WORDS: [(&str, &str); 7] = [
         r"\b(?: (?:max(?:imum|\.)?~?)?context[~-]?(?:window|length|size|limit|len)(?:~(?:size|limit|length))?
               | max(?:imum)?~context | (?:available|models)~context(?:~(?:window|length|size))? | n~?ctx | num~ctx
               | max(?:imum)?~(?:allowed~)?(?:model|seq|sequence|prompt|input|total)~(?:length|len|tokens?|size)
-              | models?~(?:max(?:imum)?~length|token~limit) | max~position~embeddings
+              | models?~(?:max(?:imum)?~length|token~limit) | max~position~embeddings | max~num~tokens
               | total~tokens?~limit | max(?:imum)?~supported~sequence~length
               | (?:input|prompt)~tokens?~limit~(?:of|is) )\b
-          | (?:最大)?上下文(?:长度|窗口)?",
+          | (?:最大)?上下文(?:长度|窗口)? | 最大长度(?:限制)?",
     ),
     (
         "CAP",
@@ -87,7 +89,8 @@ const WORDS: [(&str, &str); 7] = [
         "ATMOST",
         r"<= | ≤ | \b(?: (?:less|lower|smaller)~(?:than~)?or~equal~to | at~most | (?:up|limited|capped)~(?:to|at)
               | (?:no|not|not~be|cannot~be|cant~be)~(?:more|greater|larger|higher|longer)~than
-              | (?:not|cannot|cant)~exceed )\b | 不能(?:超过|大于)",
+              | (?:not|cannot|cant)~exceed | only~(?:supports|accepts|allows) )\b
+          | 不能(?:超过|大于) | 小于或?等于",
     ),
     (
         "OVER",
@@ -97,7 +100,7 @@ const WORDS: [(&str, &str); 7] = [
     ),
     (
         "PROMPT",
-        r"\b(?: prompts? | inputs? | messages | conversation | history | n~keep )\b | 输入(?:内容|长度|文本)?",
+        r"\b(?: prompts? | inputs? | messages | conversation | history | n~keep )\b | 输入的?(?:内容|长度|文本|~?tokens?~?数量?)?",
     ),
     ("OUTPUT", r"\b(?: completion | output | generation | prediction )\b | 输出"),
 ];

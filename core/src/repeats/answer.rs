@@ -6,7 +6,7 @@ use std::sync::Arc;
 use twox_hash::XxHash3_128;
 
 use super::detail::{Blanked, Detail};
-use super::wording::opens_as_failure;
+use super::wording::failure_in;
 use crate::text::Text;
 
 /// Noise never spans lines, so text is read in pieces of whole lines, up to this long. An answer
@@ -118,7 +118,7 @@ impl AnswerReader {
     fn read(&mut self, piece: &[u8]) {
         if !self.blanked.text.is_empty() {
             let start = || {
-                let opens_as_failure = opens_as_failure(&self.blanked.bare, |_| false);
+                let opens_as_failure = failure_in(&self.blanked.bare, |_| false).is_some();
                 Box::new(Earlier {
                     hash: XxHash3_128::new(),
                     bare: XxHash3_128::new(),
@@ -142,7 +142,7 @@ impl AnswerReader {
             (
                 XxHash3_128::oneshot(&blanked.text),
                 XxHash3_128::oneshot(&blanked.bare),
-                opens_as_failure(&blanked.bare, |_| false),
+                failure_in(&blanked.bare, |_| false).is_some(),
                 // The same text with a new screenshot is not the old answer.
                 (media == 0).then(|| Arc::new(Detail::of(blanked))),
             )

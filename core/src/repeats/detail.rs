@@ -15,6 +15,8 @@ const MAX_FIELDS: usize = 16;
 const EDGE_BYTES: usize = 200;
 /// An answer that is mostly stamps, and has more than this, is a list of them.
 const MAX_STAMPS: usize = 3;
+/// So few words are only a label for the value beside them.
+const TERSE_WORDS: usize = 3;
 
 /// A piece of text, with `#` for its noise.
 #[derive(Debug, Default)]
@@ -32,6 +34,19 @@ pub(super) struct Blanked {
 impl Blanked {
     /// Replaces the piece.
     pub(super) fn read(&mut self, piece: &[u8]) {
+        let totals = self.totals;
+        self.blank(piece, Kind::Incidental);
+        // `latency: 12.4 ms` has nothing else to say, so that is no incidental.
+        let words = self.bare.split(|byte| !is_in_word(*byte) && *byte != b'_');
+        let is_terse = words.filter(|word| !word.is_empty()).nth(TERSE_WORDS).is_none();
+        if is_terse && !self.bare.iter().any(u8::is_ascii_digit) && self.text != piece {
+            self.totals = totals;
+            self.blank(piece, Kind::Stamp);
+        }
+    }
+
+    /// What is incidental counts as `incidental`.
+    fn blank(&mut self, piece: &[u8], incidental: Kind) {
         let Self { text, bare, stamps, totals } = self;
         stamps.clear();
         for buffer in [&mut *text, &mut *bare] {
@@ -45,6 +60,7 @@ impl Blanked {
             text.extend_from_slice(gap);
             bare.extend_from_slice(gap);
             bare.push(b'#');
+            let kind = if kind == Kind::Incidental { incidental } else { kind };
             if kind == Kind::Incidental {
                 text.push(b'#');
             } else {
@@ -104,7 +120,8 @@ pub(super) struct Detail {
     pub(super) text: Option<Vec<u8>>,
     pub(super) bytes: usize,
     pub(super) gist: Gist,
-    pub(super) is_one_line: bool,
+    /// It is one line, or one JSON object.
+    pub(super) is_record: bool,
     /// The hashes of the lines that are not edges.
     pub(super) lines: Vec<u64>,
     pub(super) edges: Vec<Edge>,
@@ -118,32 +135,32 @@ impl Detail {
         let footer = Footer::of(text, bare).filter(|_| !blanked.is_list());
         let footer_start =
             if footer.is_some() { split_last_line(text).0.len() } else { text.len() };
-        let is_short = |line: &&[u8]| line.len() <= EDGE_BYTES;
-        let mut lines = lines(text);
-        let mut inner = Vec::new();
-        let mut edges = Vec::new();
-        for line in [lines.next(), lines.next_back()].into_iter().flatten() {
-            if is_short(&line) {
-                edges.push(Edge::new(line));
-            } else {
-                inner.push(hash(line));
-            }
-        }
-        inner.extend(lines.map(hash));
+        let (lines, edges) = split_edges(text);
         Self {
             bytes: text.len(),
             gist: gist(bare),
-            is_one_line: bare
-                .split(|&byte| byte == b'\n')
-                .filter(|it| has_word(it))
-                .nth(1)
-                .is_none(),
-            lines: inner,
+            is_record: bare.starts_with(b"{")
+                || bare.split(|&byte| byte == b'\n').filter(|it| has_word(it)).nth(1).is_none(),
+            lines,
             edges,
             fields: if blanked.is_list() { Vec::new() } else { fields(&blanked, footer_start) },
             footer,
             text: Some(blanked.bare).filter(|bare| bare.len() <= KEPT_BYTES),
         }
+    }
+
+    /// As `lines`, without the scores below 1 that a search gives its hits.
+    pub(super) fn unscored_lines(&self) -> Option<Vec<u64>> {
+        let mut text = self.text.clone()?;
+        let mut recent = [0; 2];
+        text.retain(|&byte| {
+            let is_score = recent == *b"0." && byte.is_ascii_digit();
+            if !is_score {
+                recent = [recent[1], byte];
+            }
+            !is_score
+        });
+        Some(split_edges(&text).0)
     }
 }
 
@@ -187,6 +204,14 @@ fn fields(Blanked { text, stamps, .. }: &Blanked, footer_start: usize) -> Vec<Fi
     fields
 }
 
+/// The hashes of the inner lines, and the edges.
+fn split_edges(text: &[u8]) -> (Vec<u64>, Vec<Edge>) {
+    let mut lines = lines(text);
+    let ends = [lines.next(), lines.next_back()].into_iter().flatten();
+    let (edges, long): (Vec<_>, Vec<_>) = ends.partition(|line| line.len() <= EDGE_BYTES);
+    (long.into_iter().chain(lines).map(hash).collect(), edges.into_iter().map(Edge::new).collect())
+}
+
 /// JSON on one line is taken apart too, at its objects and at the line breaks in its strings.
 fn lines(text: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
     let is_break =
@@ -201,18 +226,29 @@ fn lines(text: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
     lines.collect::<Vec<_>>().into_iter()
 }
 
+/// A closing tag on a line of its own is passed over.
 pub(super) fn split_last_line(text: &[u8]) -> (&[u8], &[u8]) {
-    let text = text.trim_ascii_end();
-    text.split_at(memchr::memrchr(b'\n', text).unwrap_or(0))
+    fn split(text: &[u8]) -> (&[u8], &[u8]) {
+        let text = text.trim_ascii_end();
+        text.split_at(memchr::memrchr(b'\n', text).unwrap_or(0))
+    }
+    match split(text) {
+        (above, [b'\n', b'<', b'/', tag @ .., b'>']) if !tag.contains(&b'>') => split(above),
+        parts => parts,
+    }
 }
 
 fn has_word(text: &[u8]) -> bool {
-    text.iter().any(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii())
+    text.iter().copied().any(is_in_word)
+}
+
+const fn is_in_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || !byte.is_ascii()
 }
 
 /// The hash of a line without the words that hold a digit.
 fn form(line: &[u8]) -> u64 {
-    let words = line.split(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric());
+    let words = line.split(|byte| !is_in_word(*byte));
     let kept = words.filter(|word| !word.is_empty() && !word.iter().any(u8::is_ascii_digit));
     kept.fold(0, XxHash3_64::oneshot_with_seed)
 }

@@ -46,12 +46,13 @@ impl KeyWriter {
     /// If it is past the limits.
     pub fn raw_arguments(&mut self, text: &[u16]) -> Result<(), Unkeyable> {
         let mut parser = Parser { rest: text, string: Vec::new(), writer: self };
+        let is_object = parser.peek() == Some(b'{');
         match parser.value().map(|()| parser.peek()) {
             Ok(None) => Ok(()),
             Err(Stop::Unkeyable) => Err(Unkeyable),
             Ok(Some(_)) | Err(Stop::NotJson) => {
                 self.restart();
-                self.quotable.is_unfinished = text.starts_with(&[b'{'.into()]);
+                self.quotable.is_unfinished = is_object;
                 self.tag(b'r')?;
                 self.string(text)
             }

@@ -27,14 +27,16 @@ pub(crate) struct Ladder {
     pub(crate) stop: u64,
 }
 
-/// How unsure it is that a call failed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// How unsure it is that a call failed, from the least to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Doubt {
     None,
     /// It has no flag, but the shell itself complains.
-    Slight,
-    /// Only its wording says so.
-    Wording,
+    Shell,
+    /// Its wording announces a failure.
+    Announced,
+    /// Its wording only mentions one, as that of a success may.
+    Mentioned,
 }
 
 /// What one call's repetition calls for.
@@ -72,8 +74,9 @@ impl Ladder {
     pub(super) const fn delay(self, doubt: Doubt) -> u64 {
         match doubt {
             Doubt::None => 0,
-            Doubt::Slight => self.stop.div_ceil(3),
-            Doubt::Wording => self.stop,
+            Doubt::Shell => self.stop.div_ceil(3),
+            Doubt::Announced => self.stop,
+            Doubt::Mentioned => u64::MAX,
         }
     }
 

@@ -55,15 +55,20 @@ impl Learned {
         let all = [Field { name: 0, values: fold(answer.hash), is_stamp: true, in_footer: false }];
         let fields = detail.map_or(&all[..], |detail| &detail.fields);
         let changed: Vec<_> = fields.iter().filter(|it| is_new(mix(it.name, it.values))).collect();
+        // A value that two calls give names something, such as the job that was claimed and closed.
+        let is_fresh = |field: &&Field| self.facts.recall(field.values, clock) == Novelty::New;
+        let fresh: Vec<_> = changed.iter().map(is_fresh).collect();
         if novelty == Novelty::New || footer_changed && !is_counter {
             return Change::Content;
         }
         // Two queues that answer alike, with an id and no more, are not evidence against each other.
-        let one_line = detail.filter(|it| it.is_one_line).and_then(|it| it.text.as_deref());
-        let likeness = one_line.map_or(call, |line| args.hash_without(0, line));
+        let record = detail.filter(|it| it.is_record).and_then(|it| it.text.as_deref());
+        let likeness = record.map_or(call, |text| args.hash_without(0, text));
         let mut is_noise = footer_changed || !changed.is_empty();
-        for field in changed {
-            let shown = field.is_stamp && self.is_second_witness(field.name, call, likeness, clock);
+        for (field, is_fresh) in changed.into_iter().zip(fresh) {
+            let shown = field.is_stamp
+                && is_fresh
+                && self.is_second_witness(field.name, call, likeness, clock);
             is_noise &= self.learn(field.name, shown, clock) || field.in_footer && is_counter;
         }
         if is_noise { Change::Noise(novelty) } else { Change::Stamps }

@@ -10,7 +10,7 @@ use super::learned::{Change, Learned};
 use super::progress::{Progress, Sighting};
 use super::quoted::Quoted;
 use super::seen::{Novelty, fold, mix};
-use super::stall::{Outcome, Stall};
+use super::stall::{Outcome, Purpose, Stall};
 use super::wall::Wall;
 use super::{Action, CUT_OFF, Checked, MAX_POLLS};
 
@@ -104,12 +104,11 @@ impl Memory {
         if !call.polling {
             let outcome = Outcome {
                 call: key,
-                tool,
+                purpose: Purpose::of(tool, call.read_only),
                 args,
                 answer,
                 novelty,
                 failed: wall.is_some(),
-                read_only: call.read_only,
                 only_restamped: change == Change::Stamps && !self.progress.is_latest(key),
                 dedupe: call.dedupe,
             };

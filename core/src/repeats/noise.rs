@@ -181,10 +181,14 @@ fn duration(before: &[u8], text: &[u8]) -> Option<(usize, Kind)> {
         b"s" | b"sec" | b"secs" | b"second" | b"seconds" | b"min" | b"minutes" => has_fraction,
         _ => {
             let is_field = matches!(before, [.., b':' | b'='] | [.., b':', b' ']);
-            let is_timing = is_field && number.first() != Some(&b':') && is_timing(label(before));
-            let is_fine = || has_fraction || label(before).to_ascii_lowercase().ends_with(b"ms");
-            return is_timing
-                .then(|| (length(number), if is_fine() { Kind::Incidental } else { Kind::Stamp }));
+            (is_field && number.first() != Some(&b':')).then_some(())?;
+            let name = label(before);
+            let kind = match is_timing(name) {
+                true if has_fraction || ends_as(name, b"ms") => Kind::Incidental,
+                false if !(has_fraction && ends_as(name, b"time")) => return None,
+                _ => Kind::Stamp,
+            };
+            return Some((length(number), kind));
         }
     };
     let is_of_run = before.ends_with(b"(")
@@ -209,15 +213,13 @@ fn labelled_id(text: &[u8], at: usize) -> Found {
     let start = text.len().saturating_sub(value.len());
     let length = run(value, |byte| is_in_name(byte) || *byte == b'.');
     let owner = label(drop_back(name, |byte| matches!(byte, b'_' | b'-')));
-    let owner = owner.to_ascii_lowercase();
-    let ends_as = |end: &&[u8]| owner.ends_with(end);
-    let is_of_call =
-        [&b"request"[..], b"req", b"trace", b"span", b"correlation"].iter().any(ends_as);
+    let calls = [&b"request"[..], b"req", b"trace", b"span", b"correlation"];
+    let is_of_call = calls.iter().any(|end| ends_as(owner, end));
     // Not `valid: true`, `paid: 1200`, nor the id of a table's first rows.
     let is_word =
         before.ends_with(b"id") && matches!(name, [.., b'a'..=b'z']) && !name.ends_with(b"p");
     let is_id =
-        length > 0 && is_of_call || !is_word && (length > 3 || length > 0 && ends_as(&&b"p"[..]));
+        length > 0 && is_of_call || !is_word && (length > 3 || length > 0 && ends_as(owner, b"p"));
     let kind = if is_of_call { Kind::Incidental } else { Kind::Stamp };
     is_id.then(|| (start..start.saturating_add(length), kind))
 }
@@ -243,6 +245,10 @@ const fn is_in_name(byte: &u8) -> bool {
 
 fn starts_as(text: &[u8], start: &[u8]) -> bool {
     text.get(..start.len()).is_some_and(|it| it.eq_ignore_ascii_case(start))
+}
+
+fn ends_as(text: &[u8], end: &[u8]) -> bool {
+    starts_as(text.split_at(text.len().saturating_sub(end.len())).1, end)
 }
 
 fn run(text: &[u8], counted: impl Fn(&u8) -> bool) -> usize {

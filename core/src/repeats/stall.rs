@@ -13,7 +13,7 @@ use super::wording::Gist;
 /// An answer with fewer lines and fewer bytes than these may only acknowledge a write.
 const DOCUMENT_LINES: usize = 10;
 const DOCUMENT_BYTES: usize = 200;
-/// The same, for a tool that only looks.
+/// The same, for a tool that only reads.
 const FINDING_BYTES: usize = 40;
 
 /// These return no rows when they succeed.
@@ -22,15 +22,13 @@ const SQL_WRITES: &[&str] = &["insert", "update", "delete", "create", "alter", "
 const SEARCH_COMMANDS: &[&str] = &["find", "grep", "rg", "locate", "which"];
 
 /// A judged call.
-#[expect(clippy::struct_excessive_bools, reason = "independent facts")]
 pub(super) struct Outcome<'a> {
     pub(super) call: u64,
-    pub(super) tool: &'a str,
+    pub(super) purpose: Purpose,
     pub(super) args: &'a Quoted<'a>,
     pub(super) answer: &'a Answer,
     pub(super) novelty: Novelty,
     pub(super) failed: bool,
-    pub(super) read_only: bool,
     /// The call got this answer before, but for stamps.
     pub(super) only_restamped: bool,
     /// It is not one that the host wants run again within a step.
@@ -85,7 +83,7 @@ impl Stall {
             self.stale = if brought == Yield::Stale { self.stale.saturating_add(1) } else { 0 };
         }
         let is_known = outcome.novelty == Novelty::Known;
-        if !is_known && (outcome.failed || !outcome.read_only) {
+        if !is_known && (outcome.failed || !outcome.purpose.only_looks()) {
             self.retries = outcome.failed.into();
             self.step.retried = outcome.failed;
         } else if outcome.failed && !std::mem::replace(&mut self.step.retried, true) {
@@ -110,21 +108,28 @@ impl Stall {
     }
 
     fn brought_by(&mut self, outcome: &Outcome, clock: Clock) -> Yield {
-        let Outcome { answer, novelty, failed, .. } = *outcome;
+        let Outcome { answer, novelty, failed, purpose, .. } = *outcome;
         let Some(detail) = answer.detail.as_deref() else {
             let is_known = self.lines.recall(fold(answer.hash), clock) == Novelty::Known;
             return if is_known || novelty == Novelty::Known { Yield::Stale } else { Yield::Fresh };
         };
-        let only_looks = outcome.read_only || is_named_as_search(outcome.tool);
         let is_document = detail.gist != Gist::Done
-            && (detail.lines.len().saturating_add(detail.edges.len()) >= DOCUMENT_LINES
-                || detail.bytes >= if only_looks { FINDING_BYTES } else { DOCUMENT_BYTES });
+            && match purpose {
+                Purpose::Search => true,
+                Purpose::Write => false,
+                Purpose::Read => detail.bytes >= FINDING_BYTES,
+                Purpose::Unknown => {
+                    detail.lines.len().saturating_add(detail.edges.len()) >= DOCUMENT_LINES
+                        || detail.bytes >= DOCUMENT_BYTES
+                }
+            };
         let is_seen = self.recall_lines(outcome, detail, clock) || novelty == Novelty::Known;
-        let is_empty = match detail.gist {
-            Gist::NothingFound => !outcome.args.start_with(SQL_WRITES),
-            Gist::Blank => only_looks || outcome.args.start_with(SEARCH_COMMANDS),
-            Gist::Done | Gist::Other => false,
-        };
+        let is_empty = purpose != Purpose::Write
+            && match detail.gist {
+                Gist::NothingFound => !outcome.args.start_with(SQL_WRITES),
+                Gist::Blank => outcome.args.start_with(SEARCH_COMMANDS),
+                Gist::Done | Gist::Other => false,
+            };
         if novelty == Novelty::Refetched {
             Yield::Fresh
         } else if is_empty
@@ -132,7 +137,7 @@ impl Stall {
             || is_document && (is_seen || outcome.only_restamped)
         {
             Yield::Stale
-        } else if is_seen && (outcome.read_only || novelty == Novelty::Known) {
+        } else if is_seen && (purpose.only_looks() || novelty == Novelty::Known) {
             Yield::Neutral
         } else {
             Yield::Fresh
@@ -142,7 +147,10 @@ impl Stall {
     /// Remembers the answer's lines, and says whether the model has seen them all.
     fn recall_lines(&mut self, outcome: &Outcome, detail: &Detail, clock: Clock) -> bool {
         let mut is_known = |hash| self.lines.recall(hash, clock) == Novelty::Known;
-        let unseen = detail.lines.iter().filter(|&&line| !is_known(line)).count();
+        let unscored = (outcome.purpose == Purpose::Search).then(|| detail.unscored_lines());
+        let unscored = unscored.flatten();
+        let lines = unscored.as_ref().unwrap_or(&detail.lines);
+        let unseen = lines.iter().filter(|&&line| !is_known(line)).count();
         // Around a document, a new call's own words and numbers are to be expected.
         let is_framed = !is_known(mix(outcome.call, 0)) && detail.lines.len() > 1 && unseen == 0;
         let is_unseen = |edge: &&Edge| {
@@ -153,8 +161,35 @@ impl Stall {
     }
 }
 
-fn is_named_as_search(tool: &str) -> bool {
-    let has =
-        |name: &[u8]| tool.as_bytes().windows(name.len()).any(|it| it.eq_ignore_ascii_case(name));
-    has(b"search") || has(b"grep") || has(b"glob")
+/// What a tool is for, as far as its name and its options tell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Purpose {
+    Search,
+    Read,
+    Write,
+    Unknown,
+}
+
+impl Purpose {
+    /// A name with verbs of two kinds, such as `search_replace`, is the one that is listed first.
+    const VERBS: [(Self, &str); 3] = [
+        (Self::Write, "write create insert update delete remove replace add set put send save"),
+        (Self::Search, "search grep glob find lookup"),
+        (Self::Read, "read view open scroll think"),
+    ];
+
+    pub(super) fn of(tool: &str, read_only: bool) -> Self {
+        let words =
+            || tool.as_bytes().chunk_by(|a, b| a.is_ascii_alphabetic() && b.is_ascii_lowercase());
+        let has = |verb: &str| words().any(|word| word.eq_ignore_ascii_case(verb.as_bytes()));
+        let named = Self::VERBS.iter().find(|(_, verbs)| verbs.split(' ').any(has));
+        match named.map_or(Self::Unknown, |(purpose, _)| *purpose) {
+            Self::Write | Self::Unknown if read_only => Self::Read,
+            purpose => purpose,
+        }
+    }
+
+    const fn only_looks(self) -> bool {
+        matches!(self, Self::Search | Self::Read)
+    }
 }

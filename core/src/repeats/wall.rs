@@ -6,10 +6,12 @@ use super::answer::Answer;
 use super::detail::split_last_line;
 use super::ladder::Doubt;
 use super::quoted::Quoted;
-use super::wording::{is_from_shell, opens_as_failure};
+use super::wording::failure_in;
 
 /// A shorter number in a failure is taken to be a count or a code.
 const SERIAL_DIGITS: usize = 4;
+/// Room for a program's name before its process id.
+const PROGRAM_BYTES: usize = 8;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Wall {
@@ -31,12 +33,13 @@ impl Wall {
         if !is_error.unwrap_or(answer.opens_as_failure) {
             return None;
         }
-        let is_guessed = is_error.is_none();
         let text = answer.detail.as_ref().and_then(|detail| detail.text.as_deref());
         let was_asked = |word: &[u8]| args.has(word) || is_deed_of(tool, word);
-        if is_guessed && text.is_some_and(|text| !opens_as_failure(text, was_asked)) {
-            return None;
-        }
+        let doubt = match (is_error, text) {
+            (Some(_), _) => Doubt::None,
+            (None, Some(text)) => failure_in(text, was_asked)?,
+            (None, None) => Doubt::Mentioned,
+        };
         let seed = XxHash3_64::oneshot(tool.as_bytes());
         let exact = XxHash3_64::oneshot_with_seed(seed, &answer.bare.to_le_bytes());
         let loose = match text {
@@ -47,11 +50,6 @@ impl Wall {
             }
             Some(text) => args.hash_without(!seed, &without_serials(text)),
             None => exact,
-        };
-        let doubt = match text {
-            _ if !is_guessed => Doubt::None,
-            Some(text) if is_from_shell(text) => Doubt::Slight,
-            _ => Doubt::Wording,
         };
         Some(Self { exact, loose, doubt })
     }
@@ -68,15 +66,18 @@ fn is_deed_of(tool: &str, word: &[u8]) -> bool {
     stem.len() >= 3 && word.to_ascii_lowercase().starts_with(stem)
 }
 
-/// Drops `group 5113` and `position 3009`, but not `1200 errors`, `line 1200` or `a.rs:1200`.
+/// Drops `group 5113` and `(node:5113)`, but not `1200 errors`, `line 1200` or `a.rs:1200`.
 fn without_serials(text: &[u8]) -> Vec<u8> {
     let mut kept: Vec<u8> = Vec::with_capacity(text.len());
     let mut runs = text.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()).peekable();
     while let Some(run) = runs.next() {
         let is_count =
-            matches!(runs.peek(), Some([b' ', letter, ..]) if letter.is_ascii_alphabetic());
+            matches!(runs.peek(), Some([b' ', letter, ..]) if letter.is_ascii_lowercase());
+        let recent = kept.split_at(kept.len().saturating_sub(PROGRAM_BYTES)).1;
+        let word = recent.rsplit(u8::is_ascii_whitespace).next().unwrap_or_default();
         let is_place = kept.ends_with(b"line ")
-            || matches!(*kept, [.., last] | [.., last, b':'] if last.is_ascii_alphanumeric());
+            || word.last().is_some_and(u8::is_ascii_alphanumeric)
+            || word.ends_with(b":") && !word.starts_with(b"(");
         let is_number = run.first().is_some_and(u8::is_ascii_digit);
         if !is_number || run.len() < SERIAL_DIGITS || is_count || is_place {
             kept.extend_from_slice(run);

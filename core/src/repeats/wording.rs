@@ -1,5 +1,7 @@
 //! Guesses from an answer's English wording whether it is a failure, a deed done or an empty search.
 
+use super::detail::split_last_line;
+use super::ladder::Doubt;
 use super::noise::label;
 
 /// An answer says what it is within this many words of its first line.
@@ -28,6 +30,9 @@ const PHRASES: &[(&[u8], Words)] = &[
     (b"success", &[b"false"]),
 ];
 
+/// What follows these did not stop the work.
+const ASIDES: Words = &[b"warning", b"warn", b"notice"];
+
 const NEGATIONS: Words = &[b"0", b"no", b"not", b"nothing", b"without"];
 
 /// What an answer that is no failure comes to.
@@ -40,25 +45,44 @@ pub(super) enum Gist {
     Other,
 }
 
-/// Whether `text` opens as failures generally do. Past the first word, one that `was_asked` for says
-/// nothing: `Issue "Login failed" is open` is no failure.
-pub(super) fn opens_as_failure(text: &[u8], was_asked: impl Fn(&[u8]) -> bool) -> bool {
+/// How doubtful it is that `text` is a failure, if it opens as one. Past the first word, one that
+/// `was_asked` for says nothing: `Issue "Login failed" is open` is no failure.
+pub(super) fn failure_in(text: &[u8], was_asked: impl Fn(&[u8]) -> bool) -> Option<Doubt> {
     let line = first_line(text);
-    let words: Vec<_> = words_of(line).take(OPENING_WORDS).collect();
-    let announces = |at: usize| {
-        let (before, [word, after @ ..]) = words.split_at(at) else { return false };
+    let words: Vec<_> =
+        words_of(line).take(OPENING_WORDS).take_while(|word| !is_any(word, ASIDES)).collect();
+    let has_heading = words.first().is_some_and(|word| is_heading(word));
+    let doubt_at = |at: usize| {
+        let (before, [word, after @ ..]) = words.split_at(at) else { return None };
         let is_denied = || before.iter().rev().take(2).any(|word| is_any(word, NEGATIONS));
         let is_failure = ends_phrase(before.last().copied().unwrap_or_default(), word)
             || is_failure_word(word) && !is_denied() && !is_empty_field(line, word);
-        is_failure && !is_unset(after) && !is_status(before, word) && (at == 0 || !was_asked(word))
+        (is_failure && !is_unset(after) && !is_status(before, word)).then_some(())?;
+        (at == 0 || !was_asked(word)).then_some(())?;
+        // `Error page saved` and `Invalid rows removed` may well be successes.
+        let is_announced = if is_heading(word) {
+            after.first().is_some_and(|next| introduces(following(line, word), next))
+        } else {
+            let is_quoted = matches!(following(line, word), [b'"' | b'\'', ..]);
+            !is_quoted && !words_of(line).any(is_deed)
+        };
+        Some(if is_announced { Doubt::Announced } else { Doubt::Mentioned })
     };
-    let has_heading = words.first().is_some_and(|word| is_heading(word));
-    (0..words.len()).any(announces) && (has_heading || !reports_success(line))
+    let doubt = (0..words.len()).filter_map(doubt_at).min()?;
+    let is_shell = is_from_shell(line) && is_from_shell(split_last_line(text).1);
+    (has_heading || !reports_success(line)).then_some(if is_shell { Doubt::Shell } else { doubt })
+}
+
+/// Whether a heading is one: `Error: …`, `Error reading …`, but not `Error rate`.
+fn introduces(rest: &[u8], next: &[u8]) -> bool {
+    matches!(rest.trim_ascii_start(), [b':' | b'"' | b'(' | b'[' | b']' | b'1'..=b'9', ..])
+        || next.ends_with(b"ing")
+        || is_any(next, &[b"occurred", b"in", b"while", b"from"])
 }
 
 /// `/bin/bash: line 2: …`
-pub(super) fn is_from_shell(text: &[u8]) -> bool {
-    let program = words_of(first_line(text)).next().unwrap_or_default();
+fn is_from_shell(line: &[u8]) -> bool {
+    let program = words_of(line).next().unwrap_or_default();
     let name = program.rsplit(|&byte| byte == b'/').next().unwrap_or_default();
     is_any(name, &[b"sh", b"bash", b"dash", b"zsh"])
 }
@@ -77,7 +101,8 @@ pub(super) fn gist(text: &[u8]) -> Gist {
 
 /// `No matches`, `Found 0 results`, `[]` and `{"hits": [], "total": 0}`.
 fn finds_nothing(text: &[u8]) -> bool {
-    const FINDINGS: Words = &[b"match", b"matches", b"result", b"results", b"hits", b"found"];
+    const FINDINGS: Words =
+        &[b"match", b"matches", b"matched", b"result", b"results", b"hits", b"found"];
     let words: Vec<_> = words_of(text).collect();
     let mut lists = memchr::memmem::find_iter(text, b"[]").map(|at| label(text.split_at(at).0));
     if matches!(text.trim_ascii_start(), [b'{' | b'[', ..]) && lists.any(|name| !is_fault(name)) {
@@ -129,7 +154,7 @@ fn ends_phrase(previous: &[u8], word: &[u8]) -> bool {
 /// `"error": null`, `error count: 0` and `Timed out: False`.
 fn is_unset(after: Words) -> bool {
     match after {
-        [only] if is_any(only, &[b"no"]) => true,
+        [only] if is_any(only, &[b"no", b"n/a", b"ok", b"success"]) => true,
         [name, rest @ ..] if is_any(name, &[b"count", b"code"]) => is_unset(rest),
         _ => after.first().is_some_and(|it| is_any(it, &[b"0", b"null", b"none", b"false"])),
     }
@@ -144,10 +169,14 @@ fn is_status(before: Words, word: &[u8]) -> bool {
 
 /// `"error": ""` and `"failed": []`.
 fn is_empty_field(line: &[u8], word: &[u8]) -> bool {
-    let after = memchr::memmem::find(line, word).and_then(|at| line.get(at..)?.get(word.len()..));
-    let value = after.and_then(|it| it.get(1..)?.strip_prefix(b":")).map(<[u8]>::trim_ascii_start);
-    value
-        .is_some_and(|it| [b"\"\"", b"''", b"[]", b"{}"].iter().any(|empty| it.starts_with(*empty)))
+    let value = following(line, word).get(1..).and_then(|it| it.strip_prefix(b":"));
+    let value = value.unwrap_or_default().trim_ascii_start();
+    [b"\"\"", b"''", b"[]", b"{}"].iter().any(|empty| value.starts_with(*empty))
+}
+
+fn following<'a>(line: &'a [u8], word: &[u8]) -> &'a [u8] {
+    let rest = memchr::memmem::find(line, word).and_then(|at| line.get(at..)?.get(word.len()..));
+    rest.unwrap_or_default()
 }
 
 /// `Created a.py (it did not exist)` says first what it did, `Not found, so it was created` says it
@@ -183,7 +212,7 @@ fn is_deed(word: &[u8]) -> bool {
     #[rustfmt::skip]
     const MISHAPS: Words = &[
         b"timed", b"expected", b"encountered", b"received", b"required", b"aborted", b"exited",
-        b"rejected", b"exceeded", b"need",
+        b"rejected", b"exceeded", b"need", b"allowed", b"permitted",
     ];
     word.ends_with(b"ed") && !is_any(word, MISHAPS) && !is_failure_word(word)
         || is_any(word, &[b"wrote", b"written", b"sent", b"set", b"ok", b"done"])

@@ -54,6 +54,7 @@ impl Editor {
             model: head.model.clone(),
             preamble: json!([head.system, head.tools]),
             calls_stay_allowed: head.choice_is_fixed || !has_tools,
+            ..Facts::default()
         };
         conversation.catch_up(0, messages, facts);
         Ok(Self { format, conversation, places, observes: setup.options().observe, edited: None })

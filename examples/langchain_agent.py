@@ -18,11 +18,12 @@ class StuckModel(BaseChatModel):
     _llm_type = "stuck"
 
     def bind_tools(self, tools, **settings):
-        return self.bind(tools=tools)
+        return self
 
-    def _generate(self, messages, tools=None, **settings):
+    def _generate(self, messages, **settings):
         call = {"id": uuid4().hex, "name": "read_log", "args": {"name": "build"}}
-        reply = AIMessage("", tool_calls=[call]) if tools else AIMessage("The log shows no error.")
+        is_refused = getattr(messages[-1], "status", None) == "error"
+        reply = AIMessage("The log shows no error.") if is_refused else AIMessage("", tool_calls=[call])
         return ChatResult(generations=[ChatGeneration(message=reply)])
 
 

@@ -12,7 +12,8 @@ def read_log(name: str) -> str:
 
 def stuck_model(messages, info):
     call = ToolCallPart("read_log", {"name": "build"})
-    return ModelResponse([call if info.function_tools else TextPart("The log shows no error.")])
+    may_call = (info.model_settings or {}).get("tool_choice") != "none"
+    return ModelResponse([call if may_call else TextPart("The log shows no error.")])
 
 
 def report(event):

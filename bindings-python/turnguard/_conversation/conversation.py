@@ -46,6 +46,7 @@ class Facts:
     """Gives the system prompt and the tools, if their size matters."""
     calls_stay_allowed: bool = False
     """The provider cannot forbid calls, the user forced a choice, or a tool is how it answers."""
+    server_keeps_history: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,6 +129,7 @@ class Conversation(Generic[M]):
             "model": facts.model,
             "preamble": json_text(facts.preamble()) if self._setup.needs_size else None,
             "callsStayAllowed": facts.calls_stay_allowed,
+            "serverKeepsHistory": facts.server_keeps_history,
         }
         self._native.catch_up(unchanged, parts, json_text(told))
         for index in range(unchanged, len(self._known)):

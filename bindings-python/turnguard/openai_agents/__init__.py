@@ -1,5 +1,5 @@
 """turnguard for the OpenAI Agents SDK: `agent = with_turn_guard(agent)`."""
 
-from ._agent import with_turn_guard
+from ._agent import stop_of, with_turn_guard
 
-__all__ = ["with_turn_guard"]
+__all__ = ["stop_of", "with_turn_guard"]

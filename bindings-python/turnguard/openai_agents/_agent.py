@@ -1,24 +1,41 @@
-"""An agent whose tools, hooks and model report to the turn of the run that is using it."""
+"""An agent whose tools, hooks and model report to the run that is using it.
+
+The guard is part of the agent's class, so that clones keep it, whichever fields they replace.
+"""
 
 from __future__ import annotations
 
-import asyncio
-from copy import copy
-from inspect import isawaitable
+from asyncio import Task, current_task
+from collections.abc import Collection
+from contextlib import suppress
 from typing import Any, ClassVar, TypeVar, cast
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, ref
 
-from agents import Agent, AgentHooks, FunctionTool, Model, ModelResponse, RunContextWrapper, Tool
-from agents.tool_context import ToolContext
+from agents import (
+    Agent,
+    AgentHooks,
+    AgentOutputSchema,
+    AgentOutputSchemaBase,
+    FunctionTool,
+    Model,
+    ModelResponse,
+    ModelSettings,
+    RunContextWrapper,
+    Tool,
+    ToolsToFinalOutputResult,
+)
+from agents.result import RunResultBase
 from typing_extensions import Unpack
 
-from .._adapter import Adapter, AdapterOptions
+from .._conversation import METADATA_KEY, AdapterOptions, Setup
 from .._errors import TurnGuardError, wrong_type
-from .._saved_output import SAVED_OUTPUT_TOOL
-from ._model import GuardedModel
-from ._turn import Turn, current
+from .._types import Stop
+from ._model import GuardedModel, GuardedName
+from ._run import Request, Run
+from ._tools import Toolbox, reader
 
 AgentT = TypeVar("AgentT", bound=Agent[Any])
+Context = RunContextWrapper[Any]
 
 
 def with_turn_guard(agent: AgentT, **options: Unpack[AdapterOptions]) -> AgentT:
@@ -31,39 +48,99 @@ def with_turn_guard(agent: AgentT, **options: Unpack[AdapterOptions]) -> AgentT:
         raise wrong_type("agent", "an Agent", agent)
     if isinstance(agent, _Guarded):
         raise TurnGuardError("invalid_argument", f'agent "{agent.name}" has a turn guard already')
-    # The guard is part of the class, so that clones keep it, whichever fields they replace.
-    guard = {"_adapter": Adapter(options), "_turns": WeakKeyDictionary[Any, Turn]()}
+    guard = {
+        "_setup": Setup(options, keeps_edits=False),
+        "_runs": WeakKeyDictionary(),
+        "_tasks": WeakKeyDictionary(),
+    }
     guarded: Any = object.__new__(type(type(agent).__name__, (_Guarded, type(agent)), guard))
     vars(guarded).update(vars(agent.clone(tools=[*agent.tools], handoffs=[*agent.handoffs])))
     guarded.model, guarded.hooks = agent.model, agent.hooks
     return cast(AgentT, guarded)
 
 
+def stop_of(result: RunResultBase) -> Stop | None:
+    """Why the guard ended the run that gave `result`, or `None` if it did not."""
+    if not isinstance(result, RunResultBase):
+        raise wrong_type("result", "what Runner.run or Runner.run_streamed returned", result)
+    return next((vars(it).get(METADATA_KEY) for it in result.raw_responses[-1:]), None)
+
+
 class _Guarded:
-    _adapter: ClassVar[Adapter]
-    _turns: ClassVar[WeakKeyDictionary[RunContextWrapper[Any], Turn]]
+    _setup: ClassVar[Setup]
+    _runs: ClassVar[WeakKeyDictionary[Context, Run]]
+    _tasks: ClassVar[WeakKeyDictionary[Any, ref[Run]]]
+
+    def _run(self) -> Run | None:
+        """The run that is reading a field. It does so in the task that chose its tools."""
+        task: Task[Any] | None = None
+        with suppress(RuntimeError):
+            task = current_task()
+        found = self._tasks.get(task) if task else None
+        return found() if found else None
+
+    async def get_all_tools(self, run_context: Context) -> list[Tool]:
+        tools: list[Tool] = await super().get_all_tools(run_context)  # type: ignore[misc]
+        if self._setup.adds_reader_to(it.name for it in tools):
+            tools = [*tools, reader(self._setup)]
+        run = self._runs.get(run_context) or self._runs.setdefault(run_context, Run(self._setup))
+        self._tasks[current_task()] = ref(run)
+        model = vars(self)["model"]
+        name = getattr(model, "model", model)
+        run.request, run.behavior = Request(tools, name if isinstance(name, str) else ""), None
+        functions = [it for it, _ in run.request.toolbox.functions.values()]
+        run.items.final_tools = _final_tools(vars(self)["tool_use_behavior"], functions)
+        if not isinstance(model, Model) and run.provider is None:
+            for tool in functions:
+                _learn_provider(tool, ref(run))
+        return run.request.toolbox.tools
+
+    async def get_system_prompt(self, run_context: Context) -> str | None:
+        prompt: str | None = await super().get_system_prompt(run_context)  # type: ignore[misc]
+        if run := self._runs.get(run_context):
+            run.request.takes_model = run.lends_model
+        return prompt
 
     @property
-    def model(self) -> str | Model | None:
-        model: str | Model | None = vars(self)["model"]
-        turn = current.get()
-        if isinstance(model, Model) or turn is None or turn.adapter is not self._adapter:
+    def model(self) -> Any:
+        model, run = vars(self)["model"], self._run()
+        if run is None or not run.request.takes_model:
             return model
-        # A name is for the run's provider to resolve, so it is wrapped only for the last step.
-        if turn.stopped and turn.provider:
-            return GuardedModel(turn.provider.get_model(model), None)
-        return model
+        if run.request.model is None and isinstance(model, Model):
+            run.request.model = GuardedModel(model, run)
+        elif run.request.model is None and run.provider:
+            run.request.model = GuardedName(run.provider.get_model(model), run)
+        return model if run.request.model is None else run.request.model
 
     @model.setter
-    def model(self, model: str | Model | None) -> None:
-        model = model.inner if isinstance(model, GuardedModel) else model
-        caps = self._adapter.caps
-        if isinstance(model, Model):
-            model = GuardedModel(model, caps)
-        elif caps:
+    def model(self, model: Any) -> None:
+        if isinstance(model, GuardedModel):
+            model = (str(model) or None) if isinstance(model, GuardedName) else model.inner
+        if self._setup.caps and not isinstance(model, Model):
             allowed = "a Model when cap is given, such as OpenAIProvider().get_model(name)"
             raise wrong_type("agent.model", allowed, model)
         vars(self)["model"] = model
+
+    @property
+    def model_settings(self) -> ModelSettings:
+        run = self._run()
+        if run and isinstance(run.request.model, GuardedName):
+            # The SDK has its model, and now needs the name, to choose that name's default settings.
+            run.request.takes_model = False
+        return cast(ModelSettings, vars(self)["model_settings"])
+
+    @model_settings.setter
+    def model_settings(self, settings: ModelSettings) -> None:
+        vars(self)["model_settings"] = settings
+
+    @property
+    def tool_use_behavior(self) -> Any:
+        run = self._run()
+        return (run and run.behavior) or vars(self)["tool_use_behavior"]
+
+    @tool_use_behavior.setter
+    def tool_use_behavior(self, behavior: Any) -> None:
+        vars(self)["tool_use_behavior"] = behavior
 
     @property
     def hooks(self) -> AgentHooks[Any] | None:
@@ -73,23 +150,9 @@ class _Guarded:
     def hooks(self, hooks: AgentHooks[Any] | None) -> None:
         vars(self)["hooks"] = _Hooks(hooks.inner if isinstance(hooks, _Hooks) else hooks)
 
-    def _turn_of(self, context: RunContextWrapper[Any]) -> Turn:
-        return self._turns.setdefault(context, Turn(self._adapter))
-
-    async def get_all_tools(self, run_context: RunContextWrapper[Any]) -> list[Tool]:
-        turn = self._turn_of(run_context)
-        current.set(turn)
-        await turn.close_step()
-        if turn.stopped:
-            return []
-        tools: list[Tool] = await super().get_all_tools(run_context)  # type: ignore[misc]
-        if self._adapter.adds_reader_to([it.name for it in tools]):
-            tools = [*tools, _reader(self._adapter)]
-        return [_watched(it, turn) if isinstance(it, FunctionTool) else it for it in tools]
-
 
 class _Hooks(AgentHooks[Any]):
-    """The guard's two hooks, ahead of the user's."""
+    """The guard's two hooks, around the user's. They stand in where the SDK has another model."""
 
     def __init__(self, inner: AgentHooks[Any] | None) -> None:
         self.inner = inner or AgentHooks()
@@ -99,57 +162,66 @@ class _Hooks(AgentHooks[Any]):
         return super().__getattribute__(name) if is_ours else getattr(self.inner, name)
 
     async def on_llm_start(
-        self,
-        context: RunContextWrapper[Any],
-        agent: Any,
-        system_prompt: str | None,
-        input_items: list[Any],
+        self, context: Context, agent: Any, system_prompt: str | None, input_items: list[Any]
     ) -> None:
-        # This list is made for the one request, and is the very one that the model gets.
-        input_items[:] = await agent._turn_of(context).edit(input_items)
         await self.inner.on_llm_start(context, agent, system_prompt, input_items)
+        if run := agent._runs.get(context):
+            request = run.request
+            request.takes_model, request.instructions = False, system_prompt
+            # This list is made for the one request, and is the very one that the model gets.
+            request.input = input_items
+            if request.model is None:
+                input_items[:] = await run.prepare(may_forbid_calls=False)
 
-    async def on_llm_end(
-        self, context: RunContextWrapper[Any], agent: Any, response: ModelResponse
-    ) -> None:
-        turn = agent._turn_of(context)
-        turn.open_step(response)
-        if all(it.type in ("message", "reasoning") for it in response.output):
-            # The turn is over, though the caller may use its context again.
-            turn.stopped = False
-            del agent._turns[context]
+    async def on_llm_end(self, context: Context, agent: Any, response: ModelResponse) -> None:
+        if (run := agent._runs.get(context)) and run.request.input is not None:
+            request, step = run.request, run.request.step
+            if step is None:
+                # If ours was taken but never called, it was not the SDK that took it.
+                run.lends_model &= request.model is None
+                step = run.rule(response, agent.model_settings.max_tokens, hit_cap=False)
+            # A tool's error leads back to the context, which the run must not keep alive.
+            run.request = Request([], "")
+            run.behavior = _behavior(request.toolbox, run.items.final_tools, agent.output_type)
+            vars(response).update({METADATA_KEY: step.stop} if step.stop else {})
+            if all(it.type in ("message", "reasoning") for it in response.output):
+                del agent._runs[context]
+            else:
+                await request.toolbox.check_enabled(context, agent)
         await self.inner.on_llm_end(context, agent, response)
 
 
-def _reader(adapter: Adapter) -> FunctionTool:
-    async def read(context: ToolContext[Any], arguments: str) -> str:
-        return await asyncio.to_thread(adapter.read, arguments)
+def _final_tools(behavior: Any, tools: list[FunctionTool]) -> set[str]:
+    names = behavior.get("stop_at_tool_names", ()) if isinstance(behavior, dict) else ()
+    return {
+        it.qualified_name
+        for it in tools
+        if behavior == "stop_on_first_tool" or it.name in names or it.qualified_name in names
+    }
 
-    tool = SAVED_OUTPUT_TOOL
-    return FunctionTool(
-        tool.name, tool.description, tool.parameters, read, strict_json_schema=False
-    )
+
+def _behavior(toolbox: Toolbox, final_tools: Collection[str], output_type: Any) -> Any:
+    if (said := toolbox.last_words) is not None:
+        return lambda *_: ToolsToFinalOutputResult(True, _final_output(output_type, said))
+    # A refusal is no final output.
+    calls = [it for it in toolbox.calls if it["name"] in final_tools] or toolbox.calls
+    return "run_llm_again" if all(it["id"] in toolbox.answers for it in calls) else None
 
 
-def _watched(tool: FunctionTool, turn: Turn) -> FunctionTool:
-    async def invoke(context: ToolContext[Any], arguments: str) -> Any:
-        step, call_id = turn.step, context.tool_call_id
-        if step is None:
-            return await tool.on_invoke_tool(context, arguments)
-        refusal = step.refuse(call_id)
-        return refusal or await step.arun(call_id, lambda: tool.on_invoke_tool(context, arguments))
+def _final_output(output_type: Any, text: str) -> Any:
+    if output_type in (None, str):
+        return text
+    is_schema = isinstance(output_type, AgentOutputSchemaBase)
+    schema = output_type if is_schema else AgentOutputSchema(output_type)
+    return text if schema.is_plain_text() else schema.validate_json(text)
 
-    # No other hook sees an output as the model will: screened by guardrails, and converted.
-    async def record(done: Any) -> Any:
-        turn.add_output(copy(done.raw_item))
-        if config := done.tool_context.run_config:
-            turn.provider = config.model_provider
-        data = tool.custom_data_extractor(done) if tool.custom_data_extractor else None
-        return await data if isawaitable(data) else data
 
-    watched = copy(tool)
-    watched.custom_data_extractor = record
-    # The first two may be put to a person, call by call. The third can't return a refusal's text.
-    if not (tool.needs_approval or tool._is_agent_tool or tool.output_json_schema):
-        watched.on_invoke_tool = invoke
-    return watched
+def _learn_provider(tool: FunctionTool, of: ref[Run]) -> None:
+    own = tool.custom_data_extractor
+
+    def extract(done: Any) -> Any:
+        if (run := of()) and done.tool_context.run_config:
+            run.provider = done.tool_context.run_config.model_provider
+        return own(done) if own else None
+
+    tool.custom_data_extractor = extract

@@ -1,186 +1,143 @@
-"""The model's side: the last step, and the cap."""
+"""What needs a place around the model: the tool choice, the cap, and the reply before the SDK."""
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from dataclasses import replace
 from typing import Any
 
-from agents import FunctionTool, Handoff, Model, ModelResponse, ModelSettings, Tool
-from agents.items import TResponseOutputItem, TResponseStreamEvent
-from agents.models.fake_id import FAKE_RESPONSES_ID
-from openai.types.responses import (
-    ResponseCompletedEvent,
-    ResponseOutputMessage,
-    ResponseOutputText,
-    ResponseTextDeltaEvent,
+from agents import Model, ModelBehaviorError, ModelResponse, ModelSettings, Usage
+from agents.items import TResponseStreamEvent
+
+from .._caps import CappedCall
+from .._conversation.cap_settings import lowest_cap, thinking_budget, with_budget, with_cap
+from ._run import Run
+from ._stream import Listener
+
+_PARAMETERS = (
+    "system_instructions",
+    "input",
+    "model_settings",
+    "tools",
+    "output_schema",
+    "handoffs",
+    "tracing",
 )
 
-from .._adapter import Caps, Prompt, is_answer, should_retry
-from .._adapter.cap_settings import lowest_cap, with_cap
-from .._native import STOPPED_TEXT
-from ._turn import current
 
+class GuardedModel:
+    """`inner`, for one step of `run`. Whatever else it is asked goes straight through."""
 
-class _ModelCall:
-    """One model call: without tools after the stop, and with the cap that is to be tried next."""
+    def __init__(self, inner: Model, run: Run) -> None:
+        self.inner, self.run = inner, run
 
-    def __init__(
-        self,
-        model: GuardedModel,
-        instructions: str | None,
-        input: Any,
-        settings: ModelSettings,
-        tools: list[Tool],
-        handoffs: list[Handoff],
-    ) -> None:
-        turn = current.get()
-        self.is_last = turn is not None and turn.stopped
-        if self.is_last:
-            tools, handoffs = [], []
-            settings = replace(settings, tool_choice=None, parallel_tool_calls=None)
-        self.tools, self.handoffs, self._settings = tools, handoffs, settings
-        self._attempt = None
-        if model.caps:
-            name = getattr(model.inner, "model", None)
-            prompt = _prompt(instructions, input, tools, turn.used_tokens if turn else 0)
-            self._attempt = model.caps.begin(name, lowest_cap(vars(settings)), prompt)
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "inner"), name)
 
-    def settings(self) -> ModelSettings:
-        if self._attempt is None:
-            return self._settings
-        capped = with_cap(vars(self._settings), self._attempt.tokens)
-        return replace(self._settings, **{"max_tokens": None, **capped})
-
-    def should_retry(self, error: Exception) -> bool:
-        return self._attempt is not None and should_retry(self._attempt, error)
-
-
-class GuardedModel(Model):
-    def __init__(self, inner: Model, caps: Caps | None) -> None:
-        self.inner = inner
-        self.caps = caps
-
-    def __getattribute__(self, name: str) -> Any:
-        # `__getattr__` would miss the methods for which `Model` has a default.
-        is_ours = name in ("inner", "caps", "get_response", "stream_response") or name[:2] == "__"
-        return super().__getattribute__(name) if is_ours else getattr(self.inner, name)
-
-    async def get_response(
-        self,
-        system_instructions: str | None,
-        input: Any,
-        model_settings: ModelSettings,
-        tools: list[Tool],
-        output_schema: Any,
-        handoffs: list[Handoff],
-        tracing: Any,
-        **rest: Any,
-    ) -> ModelResponse:
-        call = _ModelCall(self, system_instructions, input, model_settings, tools, handoffs)
+    async def get_response(self, *args: Any, **kwargs: Any) -> ModelResponse:
+        call = _ModelCall(self, args, kwargs)
+        if not call.is_the_runs:
+            return await self.inner.get_response(*args, **kwargs)
         while True:
+            given = await call.arguments()
             try:
-                response = await self.inner.get_response(
-                    system_instructions=system_instructions,
-                    input=input,
-                    model_settings=call.settings(),
-                    tools=call.tools,
-                    output_schema=output_schema,
-                    handoffs=call.handoffs,
-                    tracing=tracing,
-                    **rest,
-                )
+                response = await self.inner.get_response(**given)
             except Exception as error:
                 if not call.should_retry(error):
                     raise
             else:
-                if call.is_last and not _is_answer(response.output):
-                    return replace(response, output=[_stopped_message()])
-                return response
+                return replace(response, output=self.run.amend(response, call.cap, hit_cap=False))
 
-    async def stream_response(
-        self,
-        system_instructions: str | None,
-        input: Any,
-        model_settings: ModelSettings,
-        tools: list[Tool],
-        output_schema: Any,
-        handoffs: list[Handoff],
-        tracing: Any,
-        **rest: Any,
-    ) -> AsyncIterator[TResponseStreamEvent]:
-        call = _ModelCall(self, system_instructions, input, model_settings, tools, handoffs)
-        has_begun = False
-        streamed: list[TResponseOutputItem] = []
+    def stream_response(self, *args: Any, **kwargs: Any) -> AsyncIterator[TResponseStreamEvent]:
+        call = _ModelCall(self, args, kwargs)
+        if not call.is_the_runs:
+            return self.inner.stream_response(*args, **kwargs)
+        return self._stream(call)
+
+    async def _stream(self, call: _ModelCall) -> AsyncIterator[TResponseStreamEvent]:
         while True:
-            request = (call.settings(), call.tools, output_schema, call.handoffs, tracing)
-            stream = self.inner.stream_response(system_instructions, input, *request, **rest)
+            given = await call.arguments()
+            # A server that keeps the history would never know the reply that we hung up on.
+            may_hang_up = not (given.get("previous_response_id") or given.get("conversation_id"))
+            listener = Listener(self.run, call.cap, may_hang_up=may_hang_up)
+            positional = [given.pop(name) for name in _PARAMETERS]
+            stream = self.inner.stream_response(*positional, **given)
             try:
                 async for event in stream:
-                    has_begun = True
-                    for passed in _in_last_step(event, streamed) if call.is_last else (event,):
+                    for passed in listener.take(event):
                         yield passed
+                    if listener.hangs_up:
+                        break
                 return
             except Exception as error:
-                if has_begun or not call.should_retry(error):
+                if not call.should_retry(error, has_begun=listener.has_begun):
                     raise
             finally:
                 if close := getattr(stream, "aclose", None):
                     await close()
 
 
-def _prompt(instructions: str | None, input: Any, tools: list[Tool], used_tokens: int) -> Prompt:
-    functions = [it for it in tools if isinstance(it, FunctionTool)]
-    schemas = [[it.name, it.description, it.params_json_schema] for it in functions]
-    items = [input] if isinstance(input, str) else input
-    # All but the outputs at the end was in the last request or its response.
-    count = len(items)
-    while (
-        count and isinstance(last := items[count - 1], dict) and last.get("type") != "function_call"
-    ):
-        count -= 1
-    return Prompt([instructions, schemas], items, (count, used_tokens) if used_tokens else None)
+# Not a subclass, whose default methods would hide those of `inner`.
+Model.register(GuardedModel)
 
 
-def _is_answer(output: Sequence[TResponseOutputItem]) -> bool:
-    parts = [part for it in output if it.type == "message" for part in it.content]
-    return is_answer(
-        "".join(it.text for it in parts if it.type == "output_text"),
-        has_media=any(it.type != "output_text" for it in parts),
-        calls_tools=any(it.type == "function_call" for it in output),
-    )
+class GuardedName(GuardedModel, str):
+    """It still reads as the name, for an input filter that looks at `agent.model`."""
+
+    def __new__(cls, inner: Model, run: Run) -> GuardedName:
+        return super().__new__(cls, run.request.model_name)
 
 
-def _stopped_message() -> ResponseOutputMessage:
-    # The SDK takes this id off before it sends the item to a server that never issued it.
-    text = ResponseOutputText(type="output_text", text=STOPPED_TEXT, annotations=[])
-    return ResponseOutputMessage(
-        id=FAKE_RESPONSES_ID, type="message", role="assistant", status="completed", content=[text]
-    )
+class _ModelCall:
+    def __init__(self, model: GuardedModel, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        self._inner, self._run = model.inner, model.run
+        self._given = dict(zip(_PARAMETERS, args, strict=False)) | kwargs
+        self._capped: list[CappedCall] = []
+        self.is_the_runs = self._given.get("input") is self._run.request.input
+        self.cap: int | None = None
 
+    async def arguments(self) -> dict[str, Any]:
+        run, settings = self._run, self._given["model_settings"]
+        items = await run.prepare(may_forbid_calls=self._may_forbid_calls(settings))
+        if run.request.prepared and run.request.prepared.forbids_calls:
+            # Claude takes no other field beside "none".
+            settings = replace(settings, tool_choice="none", parallel_tool_calls=None)
+        return self._given | {"input": items, "model_settings": self._with_cap(settings)}
 
-def _in_last_step(
-    event: TResponseStreamEvent, streamed: list[TResponseOutputItem]
-) -> list[TResponseStreamEvent]:
-    """Holds back the events of calls that will not run, and ends with an answer."""
-    if event.type == "response.output_item.done":
-        streamed.append(event.item)
-    item_type = getattr(getattr(event, "item", None), "type", None)
-    if item_type == "function_call" or event.type.startswith("response.function_call_"):
-        return []
-    # Some servers leave the output out of their last event.
-    if not isinstance(event, ResponseCompletedEvent) or _is_answer(
-        event.response.output or streamed
-    ):
-        return [event]
-    delta = ResponseTextDeltaEvent(
-        type="response.output_text.delta",
-        delta=STOPPED_TEXT,
-        item_id=FAKE_RESPONSES_ID,
-        output_index=0,
-        content_index=0,
-        logprobs=[],
-        sequence_number=event.sequence_number,
-    )
-    response = event.response.model_copy(update={"output": [_stopped_message()]})
-    return [delta, event.model_copy(update={"response": response})]
+    def should_retry(self, error: Exception, *, has_begun: bool = False) -> bool:
+        if isinstance(error, ModelBehaviorError) and "finish_reason='length'" in str(error):
+            # This is all that the SDK shows of a reply that spent its cap on thinking.
+            self._run.rule(ModelResponse([], Usage(), None), hit_cap=True)
+            return False
+        return not has_begun and self._run.conversation.should_retry(error, self._capped)
+
+    def _may_forbid_calls(self, settings: ModelSettings) -> bool:
+        passed_through = (it for it in (settings.extra_args, settings.extra_body) if it)
+        return (
+            bool(self._given["tools"] or self._given["handoffs"])
+            and settings.tool_choice in (None, "auto", "none")
+            and not any(isinstance(it, dict) and "tool_choice" in it for it in passed_through)
+            # LiteLLM and any-llm reach Bedrock, which has no tool choice of "none".
+            and not self._run.request.model_name.startswith("bedrock")
+        )
+
+    def _with_cap(self, settings: ModelSettings) -> ModelSettings:
+        own, caps = vars(settings), self._run.setup.caps
+        self.cap = lowest_cap(own)
+        if caps is None:
+            return settings
+        if not self._capped:
+            begun = caps.begin(
+                # OpenAI's model classes keep their client to themselves.
+                endpoint=str(getattr(self._inner, "base_url", None) or id(self._inner)),
+                model=self._run.request.model_name or None,
+                cap_tokens=self.cap,
+                thinking_budget_tokens=thinking_budget(own),
+                usage=self._run.conversation.usage(),
+            )
+            self._capped.append(begun)
+        self.cap, change = self._capped[0].cap_on_wire, self._capped[0].change
+        if change is None:
+            return settings
+        new = with_budget(with_cap(own, change.cap_tokens), change.thinking_budget_tokens)
+        return replace(settings, **{it: new.get(it) for it in own if new.get(it) is not own[it]})

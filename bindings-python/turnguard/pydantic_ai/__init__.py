@@ -1,5 +1,6 @@
 """turnguard for Pydantic AI: `Agent(model, capabilities=[TurnGuardCapability()])`."""
 
 from ._capability import TurnGuardCapability
+from ._messages import stop_of
 
-__all__ = ["TurnGuardCapability"]
+__all__ = ["TurnGuardCapability", "stop_of"]

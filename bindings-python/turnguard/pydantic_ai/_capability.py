@@ -1,142 +1,149 @@
-"""The capability: it counts each step, and edits the results in the message history."""
+"""The capability: Pydantic AI's hooks around each request and each tool call."""
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Sequence
-from copy import copy, deepcopy
-from dataclasses import replace
-from typing import Any, TypedDict
+from collections.abc import Awaitable, Callable
+from copy import copy
+from dataclasses import asdict, replace
+from typing import Any
 
 from pydantic_ai import AbstractToolset, RunContext, ToolDefinition, ToolDenied
 from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.exceptions import (
     ApprovalRequired,
     CallDeferred,
+    RetryModelRequest,
     ToolFailed,
     ToolFailedError,
     ToolRetryError,
 )
 from pydantic_ai.messages import (
-    ModelMessage,
-    ModelRequest,
     ModelResponse,
     TextPart,
     ToolCallPart,
     ToolReturn,
     ToolReturnPart,
-    UserPromptPart,
+    post_compaction_window,
 )
 from pydantic_ai.models import Model, ModelRequestContext
 from typing_extensions import Self, Unpack
 
-from .._adapter import (
-    METADATA_KEY,
-    Adapter,
-    AdapterOptions,
-    Note,
-    Outcome,
-    Step,
-    is_answer,
-    pair,
-    tool_result,
+from .._conversation import AdapterOptions, Conversation, Facts, Setup, Step, outline
+from .._conversation.cap_settings import lowest_cap
+from ._messages import (
+    Messages,
+    call_of,
+    edited,
+    joined,
+    last_response,
+    metadata_with,
+    result_of,
+    with_digests,
 )
-from .._native import STOPPED_TEXT
-from .._types import Finalized, ToolCall, ToolResult
-from ._cap import CappedModel
+from ._model import GuardedModel, Sending
 from ._reader import WithReader
 
 _PAUSES = (ApprovalRequired, CallDeferred)
-
-
-class _OpenStep(TypedDict):
-    """Kept in the metadata of a response until its calls are answered, to outlast a pause."""
-
-    snapshot: str | None
-    notes: dict[str, Note]
+# Bedrock Converse has no tool choice of "none", and for Mistral it takes the tools away.
+_CANNOT_FORBID_CALLS = ("bedrock", "mistral")
 
 
 class _Run:
-    def __init__(self, ctx: RunContext[Any]) -> None:
-        self.open = _paused_step(ctx)
-        self.snapshot = self.open["snapshot"] if self.open else None
-        self.stopped = False
+    def __init__(self, setup: Setup) -> None:
+        self.messages = Messages()
+        self.conversation = Conversation(setup, self.messages)
+        self.sending = Sending(self.conversation, setup.caps)
+        self.streams = False
         self.step: Step | None = None
+        self.cut_call_id: str | None = None
 
 
 class TurnGuardCapability(AbstractCapability[Any]):
     """Guards each turn of an agent. Takes `TurnGuard`'s options, and `cap`.
 
-    A turn that pauses keeps its counts in the message history.
+    All that it decides follows from the message history, so a turn can go on in any process.
     """
 
-    _run: _Run
-
     def __init__(self, **options: Unpack[AdapterOptions]) -> None:
-        self._adapter = Adapter(options)
+        self._setup = Setup(options, keeps_edits=True)
+        self._run = _Run(self._setup)
 
     async def for_run(self, ctx: RunContext[Any]) -> Self:
         capability = copy(self)
-        capability._run = _Run(ctx)
+        capability._run = _Run(self._setup)
         return capability
 
     def get_wrapper_toolset(self, toolset: AbstractToolset[Any]) -> AbstractToolset[Any] | None:
-        return WithReader(toolset, self._adapter) if self._adapter.has_reader else None
+        return WithReader(toolset, self._setup) if self._setup.adds_reader_to([""]) else None
 
     def get_wrapper_model(self, model: Model) -> Model | None:
-        return CappedModel(model, self._adapter.caps) if self._adapter.caps else None
-
-    async def process_history(
-        self, ctx: RunContext[Any], messages: list[ModelMessage]
-    ) -> list[ModelMessage]:
         run = self._run
-        response, requests = _last_step(messages)
-        opened, run.open, run.step = run.open, None, None
-        if response is None or opened is None or not requests:
-            return messages
-        parts = [it for request in requests for it in request.parts]
-        returns = [(it.tool_call_id, it) for it in parts if isinstance(it, ToolReturnPart)]
-        pairs = pair(map(_call, response.tool_calls), returns)
-        outcomes = [
-            Outcome(call, _result(part), opened["notes"].get(call["id"], {}), _is_editable(part))
-            for call, part in pairs
-        ]
-        replayed = await self._adapter.areplay(run.snapshot, outcomes)
-        run.snapshot, run.stopped = replayed.snapshot, replayed.stopped
-        if response.run_id == ctx.run_id:
-            _store(response, None)
-        if not (replayed.edits or replayed.reminder):
-            return messages
-        edits = {id(pairs[at][1]): _edited(pairs[at][1], it) for at, it in replayed.edits.items()}
-        edited = [replace(it, parts=[edits.get(id(p), p) for p in it.parts]) for it in requests]
-        if replayed.reminder:
-            edited[-1].parts = [*edited[-1].parts, UserPromptPart(replayed.reminder)]
-        return [*messages[: -len(requests)], *edited]
+        is_needed = run.streams or self._setup.caps
+        return GuardedModel(model, run.sending, listens=True) if is_needed else None
 
     async def prepare_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
-        request = request_context
-        if self._run.stopped:
-            parameters = request.model_request_parameters
-            parameters = replace(parameters, function_tools=[], native_tools=[])
-            request.model_request_parameters = parameters
-            settings: Any = dict(request.model_settings or {})
-            settings.pop("tool_choice", None)
-            request.model_settings = settings or None
+        run, request = self._run, request_context
+        settings: Any = {**(request.model.settings or {}), **(request.model_settings or {})}
+        run.messages.output_tools = _output_tools(request)
+        run.streams, run.sending.cap = request.streaming, lowest_cap(settings)
+        # What came before a provider's own compaction is in the list, but is not sent.
+        start = len(request.messages) - len(post_compaction_window(request.messages))
+        shown = request.messages[start:]
+        prepared = await run.conversation.aprepare(shown, _facts(request, settings))
+        sent = [*request.messages[:start], *prepared.messages]
+        for at, edit in prepared.lasting.items():
+            run.messages.keep(ctx.messages, shown[at], edit)
+            sent = joined(sent) if edit[1:] else sent
+        request.messages = sent
+        if prepared.forbids_calls:
+            request.model_settings = {**(request.model_settings or {}), "tool_choice": "none"}
         return request
+
+    async def on_model_request_error(
+        self, ctx: RunContext[Any], *, request_context: ModelRequestContext, error: Exception
+    ) -> ModelResponse:
+        if self._run.conversation.cures(error):
+            raise RetryModelRequest from error
+        raise error
 
     async def after_model_request(
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
     ) -> ModelResponse:
+        run, calls = self._run, response.tool_calls
+        reply = outline.reply(
+            response.text or "",
+            [call_of(it, is_answer=it.tool_name in run.messages.output_tools) for it in calls],
+            has_media=bool(response.files),
+            hit_cap=response.finish_reason == "length",
+            cap=run.sending.cap,
+            input_tokens=response.usage.input_tokens,
+            output_tokens=response.usage.output_tokens,
+        )
+        step = run.step = run.conversation.after_reply(reply)
+        run.cut_call_id = calls[-1].tool_call_id if step.has_cut_call else None
+        if step.has_cut_call:
+            # With "length", the framework would raise before the model has heard of the cut.
+            return replace(response, finish_reason="tool_call")
+        if step.stop is None:
+            return response
+        metadata = metadata_with(response, stop=asdict(step.stop))
+        if step.closing:
+            closing = [TextPart(step.closing)]
+            return replace(response, parts=closing, finish_reason="stop", metadata=metadata)
+        dropped = {id(calls[at]) for at in step.dropped}
+        parts = [it for it in response.parts if id(it) not in dropped]
+        return replace(response, parts=parts, metadata=metadata)
+
+    async def before_tool_validate(
+        self, ctx: RunContext[Any], *, call: ToolCallPart, tool_def: ToolDefinition, args: Any
+    ) -> Any:
+        """A cut call fails here, before it can wait for a person or cost a retry."""
         run = self._run
-        if run.stopped and not _is_answer(response, request_context):
-            return replace(response, parts=[TextPart(STOPPED_TEXT)], finish_reason="stop")
-        if response.tool_calls:
-            run.step = self._adapter.plan(run.snapshot, [_call(it) for it in response.tool_calls])
-            run.open = {"snapshot": run.snapshot, "notes": {}}
-            response = replace(response)
-            _store(response, run.open)
-        return response
+        if run.step and call.tool_call_id == run.cut_call_id:
+            raise ToolFailed(run.step.refuse(call.tool_call_id) or "")
+        return args
 
     async def wrap_tool_execute(
         self,
@@ -147,103 +154,62 @@ class TurnGuardCapability(AbstractCapability[Any]):
         args: dict[str, Any],
         handler: Callable[[dict[str, Any]], Awaitable[Any]],
     ) -> Any:
-        opened, step, call_id = self._run.open, self._run.step, call.tool_call_id
-        response, _ = _last_step(ctx.messages)
-        if not (
-            opened and response and any(it.tool_call_id == call_id for it in response.tool_calls)
-        ):
+        step, call_id, response = self._run.step, call.tool_call_id, last_response(ctx.messages)
+        if not (response and any(it.tool_call_id == call_id for it in response.tool_calls)):
             # One tool is calling another, and wants the value itself.
             return await handler(args)
 
-        async def run() -> tuple[Any, Note]:
+        async def run() -> tuple[Any, str | None]:
             return await self._shorten(call, await handler(args))
 
-        note: Note = {}
         try:
             if step is None or ctx.tool_call_approved:
-                value, note = await run()
+                value, digest = await run()
             elif refusal := step.refuse(call_id):
                 raise ToolFailed(refusal)
             else:
-                value, note = await step.arun(call_id, run, _PAUSES)
-            return value
+                value, digest = await step.arun(call_id, run, _PAUSES)
         except (ToolRetryError, ToolFailedError) as error:
             # A failure holds its finished result, which may name a duplicate of this call.
             part = error.tool_retry if isinstance(error, ToolRetryError) else error.tool_failed
             if isinstance(part, ToolReturnPart) and part.tool_call_id != call_id:
                 raise type(error)(replace(part, tool_call_id=call_id)) from error
             raise
-        finally:
-            if note := note | (step.notes.pop(call_id, {}) if step else {}):
-                opened["notes"][call_id] = note
-                _store(response, opened)
+        if digest:
+            response.metadata = with_digests(response, {call_id: digest})
+        return value
 
-    async def _shorten(self, call: ToolCallPart, value: Any) -> tuple[Any, Note]:
+    async def _shorten(self, call: ToolCallPart, value: Any) -> tuple[Any, str | None]:
+        if isinstance(value, ToolDenied):
+            return value, None
         content = value.return_value if isinstance(value, ToolReturn) else value
         part = ToolReturnPart(call.tool_name, content, call.tool_call_id, tool_kind=call.tool_kind)
-        if isinstance(value, ToolDenied) or not _is_editable(part):
-            return value, {}
-        done = await self._adapter.ashorten(_call(call), _result(part))
-        if done.digest is None:
-            return value, {}
-        content = _edited(part, done).content
+        change = await self._setup.ashorten(call_of(call), result_of(part))
+        if change["action"] == "keep":
+            return value, None
+        content = edited(part, change).content
         value = replace(value, return_value=content) if isinstance(value, ToolReturn) else content
-        return value, {"digest": done.digest}
+        return value, change.get("digest")
 
 
-def _last_step(messages: Sequence[ModelMessage]) -> tuple[ModelResponse | None, list[ModelRequest]]:
-    requests: list[ModelRequest] = []
-    for message in reversed(messages):
-        if isinstance(message, ModelResponse):
-            return message, requests[::-1]
-        requests.append(message)
-    return None, []
+def _output_tools(request: ModelRequestContext) -> set[str]:
+    return {it.name for it in request.model_request_parameters.output_tools}
 
 
-def _paused_step(ctx: RunContext[Any]) -> _OpenStep | None:
-    """The step that this run resumes, unless the user has spoken since."""
-    response, requests = _last_step(ctx.messages)
-    has_prompt = any(isinstance(it, UserPromptPart) for request in requests for it in request.parts)
-    if response is None or ctx.prompt is not None or has_prompt:
-        return None
-    stored: _OpenStep | None = (response.metadata or {}).get(METADATA_KEY)
-    return deepcopy(stored)
+def _facts(request: ModelRequestContext, settings: dict[str, Any]) -> Facts:
+    parameters = request.model_request_parameters
 
+    def preamble() -> object:
+        tools = [*parameters.function_tools, *parameters.output_tools]
+        instructions = [it.content for it in parameters.instruction_parts or ()]
+        return [
+            instructions,
+            [[it.name, it.description, it.parameters_json_schema] for it in tools],
+        ]
 
-def _store(response: ModelResponse, step: _OpenStep | None) -> None:
-    others = {key: it for key, it in (response.metadata or {}).items() if key != METADATA_KEY}
-    response.metadata = {**others, METADATA_KEY: step} if step else others or None
-
-
-def _call(part: ToolCallPart) -> ToolCall:
-    return {"id": part.tool_call_id, "name": part.tool_name, "args": part.args or {}}
-
-
-def _is_editable(part: ToolReturnPart) -> bool:
-    """The framework reads some results back, such as the tools that a search has found."""
-    return part.tool_kind is None or isinstance(part.content, str)
-
-
-def _result(part: ToolReturnPart) -> ToolResult:
-    text = part.model_response_str(wrap_if_error=False)
-    files = [{"type": "file", "file_id": it.identifier} for it in part.files]
-    output = [{"type": "text", "text": text}, *files] if files else text
-    return tool_result(output, failed=part.outcome != "success")
-
-
-def _edited(part: ToolReturnPart, done: Finalized) -> ToolReturnPart:
-    output = done.result["output"]
-    if isinstance(output, str):
-        return replace(part, content=output)
-    files = iter(part.files)
-    return replace(part, content=[it["text"] if "text" in it else next(files) for it in output])
-
-
-def _is_answer(response: ModelResponse, request: ModelRequestContext) -> bool:
-    output_tools = {it.name for it in request.model_request_parameters.output_tools}
-    return is_answer(
-        response.text or "",
-        has_media=bool(response.files),
-        calls_tools=bool(response.tool_calls),
-        has_output=any(it.tool_name in output_tools for it in response.tool_calls),
+    calls_stay_allowed = (
+        bool(parameters.output_tools)
+        or settings.get("tool_choice") not in (None, "auto")
+        or any(it in request.model.system for it in _CANNOT_FORBID_CALLS)
     )
+    return Facts(request.model.model_name, preamble, calls_stay_allowed)

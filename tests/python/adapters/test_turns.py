@@ -26,6 +26,7 @@ def test_importing_turnguard_imports_no_framework():
     assert not {"langchain", "langchain_core", "pydantic_ai", "agents"} & set(modules)
 
 
+@pytest.mark.every_api
 @pytest.mark.parametrize("answer", ["nothing new", LOG], ids=["short", "oversized"])
 def test_a_model_that_never_listens_is_reminded_stopped_and_answers(
     make, mode, server, look, answer
@@ -36,7 +37,8 @@ def test_a_model_that_never_listens_is_reminded_stopped_and_answers(
     assert reply.streamed == (ANSWER if mode == "stream" else "")
     assert len(look.runs) == 12
     assert [levels(it) for it in server.requests] == [LADDER[:n] for n in range(13)]
-    assert [bool(it.tools) for it in server.requests] == [True] * 12 + [False]
+    assert [it.may_call for it in server.requests] == [True] * 12 + [False]
+    assert server.last.tools == server.requests[0].tools
     assert max(map(len, server.last.results)) < 5000
 
 
@@ -44,7 +46,7 @@ def test_a_model_that_never_listens_is_reminded_stopped_and_answers(
 def test_a_model_with_no_answer_after_the_stop_is_ended_with_a_text(
     make, mode, server, look, last_words
 ):
-    server.model = lambda request: [A] if request.tools else last_words
+    server.model = lambda request: [A] if request.may_call else last_words
     reply = make(look).run(mode)
     assert reply.output == STOPPED_TEXT
     assert reply.streamed == (STOPPED_TEXT if mode == "stream" else "")
@@ -68,9 +70,10 @@ def test_the_last_step_can_give_structured_output(make, server, look):
         found: bool
 
     def model(request):
-        if "look" in request.tools:
+        if len(request.results) < 12:
             return [A]
-        return [(request.tools[0], {"found": False})] if request.tools else '{"found": false}'
+        answering = [it for it in request.tools if it in ("Report", "final_result")]
+        return [(answering[0], {"found": False})] if answering else '{"found": false}'
 
     server.model = model
     assert make(look, output_type=Report).ask().output == Report(found=False)
@@ -154,6 +157,7 @@ def test_each_event_is_reported_once(make, mode, look):
     assert len(saves) == len(set(saves)) == 12
 
 
+@pytest.mark.every_api
 def test_the_next_user_message_starts_from_zero(make, server, look):
     events = []
     agent = make(look, on_event=events.append)
@@ -161,14 +165,14 @@ def test_the_next_user_message_starts_from_zero(make, server, look):
     sent = server.last.messages
     assert agent.ask("again", after=first).output == ANSWER
     assert levels(server.last) == LADDER
-    assert (len(look.runs), len(events)) == (24, 22)
+    assert (len(look.runs), len(events)) == (24, 24)
     # A prompt cache needs the earlier turn as it was.
     assert json.dumps(server.last.messages[: len(sent)]) == json.dumps(sent)
 
 
 def test_twenty_concurrent_runs_do_not_mix(make, server, look):
     def model(request):
-        more = request.tools and len(request.results) < int(request.prompt)
+        more = request.may_call and len(request.results) < int(request.prompt)
         return [A] if more else f"{request.prompt}: {levels(request)}"
 
     async def ask_all():
@@ -179,6 +183,7 @@ def test_twenty_concurrent_runs_do_not_mix(make, server, look):
     assert outputs == [f"{n}: {LADDER[:n]}" for n in range(1, 21)]
 
 
+@pytest.mark.every_api
 @pytest.mark.parametrize("answer", ["nothing new", LOG], ids=["short", "oversized"])
 def test_counts_survive_pauses_for_approval(make, server, look, answer):
     look.answer, events = answer, []

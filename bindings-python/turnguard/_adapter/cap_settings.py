@@ -1,1 +1,0 @@
-from .._conversation.cap_settings import *  # noqa: F403

@@ -1,0 +1,93 @@
+"""Listens to the reply of one model call, if it streams."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from traceback import clear_frames
+from typing import Any, cast
+
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.messages import AIMessage, AIMessageChunk, AnyMessage, message_chunk_to_message
+from langchain_core.messages.ai import add_ai_message_chunks
+from langchain_core.tracers.context import register_configure_hook
+
+from .._conversation import Conversation
+from ._messages import blocks_of
+
+# Unlike a callback on the model, this needs no copy of it, and reaches through any wrapper.
+_listener: ContextVar[Listener | None] = ContextVar("turnguard_listener", default=None)
+register_configure_hook(cast(Any, _listener), inheritable=False)
+
+
+class _HangUp(BaseException):
+    """Not an `Exception`, which a retry or a fallback would answer with another request."""
+
+
+class Listener(BaseCallbackHandler):
+    run_inline = True
+
+    def __init__(self, conversation: Conversation[AnyMessage], sent: Sequence[AnyMessage]) -> None:
+        self._conversation = conversation
+        self._sent_count = len(sent)
+        self._run_id: object = None
+        self._chunks: list[AIMessageChunk] = []
+        self._calls: dict[object, tuple[str, str, list[str]]] = {}
+
+    @contextmanager
+    def listening(self) -> Iterator[None]:
+        """Ends early if the reply runs away."""
+        token = _listener.set(self)
+        try:
+            yield
+        except _HangUp as hang_up:
+            # The frames hold the stream, which stays open until they let go.
+            clear_frames(hang_up.__traceback__)
+        finally:
+            _listener.reset(token)
+
+    def on_chat_model_start(self, serialized: Any, messages: Any, **given: Any) -> None:
+        # Other middleware may ask a model something of its own.
+        if len(messages[0]) >= self._sent_count:
+            self._run_id, self._chunks, self._calls = given["run_id"], [], {}
+
+    def on_llm_new_token(self, token: Any, **given: Any) -> None:
+        chunk = getattr(given.get("chunk"), "message", None)
+        if given["run_id"] == self._run_id and isinstance(chunk, AIMessageChunk):
+            self._chunks.append(chunk)
+            if any(self._hear(chunk)):
+                raise _HangUp
+
+    def _hear(self, chunk: AIMessageChunk) -> Iterator[bool]:
+        hear = self._conversation.hear
+        for block in chunk.content_blocks:
+            if block["type"] == "reasoning":
+                yield hear("thinking", block.get("reasoning", ""))
+        yield hear("text", chunk.text)
+        for it in chunk.tool_call_chunks:
+            key = it["id"] if it["index"] is None else it["index"]
+            name, call_id, args = self._calls.setdefault(
+                key, (it["name"] or "", it["id"] or "", [])
+            )
+            args.append(it["args"] or "")
+            yield hear("call", args[-1], name, call_id)
+
+    def raw_args(self) -> dict[str, str]:
+        """By call id, as the model wrote them. LangChain repairs those that are unfinished."""
+        return {call_id: "".join(args) for _, call_id, args in self._calls.values() if call_id}
+
+    def reply_so_far(self) -> AIMessage:
+        reply = cast(AIMessage, message_chunk_to_message(add_ai_message_chunks(*self._chunks)))
+        reply.response_metadata["finish_reason"] = "length"
+        if not isinstance(reply.content, str):
+            reply.content = [it for it in blocks_of(reply) if not _is_unsigned_thinking(it)]
+        return reply
+
+
+def _is_unsigned_thinking(block: dict[str, Any]) -> bool:
+    """Claude would refuse it in the next request."""
+    inner = block.get("extras") or block.get("reasoning_content") or block
+    return block.get("type") in ("thinking", "reasoning", "reasoning_content") and not inner.get(
+        "signature"
+    )

@@ -1,0 +1,118 @@
+"""Listens to a streamed reply, and amends its last event, which is all that the SDK acts on."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import Any
+
+from agents import ModelResponse, Usage
+from agents.items import TResponseStreamEvent
+from agents.models.fake_id import FAKE_RESPONSES_ID
+from openai.types.responses import (
+    Response,
+    ResponseCompletedEvent,
+    ResponseIncompleteEvent,
+    ResponseTextDeltaEvent,
+)
+from openai.types.responses.response import IncompleteDetails
+
+from .._conversation import ReplyPart
+from ._items import message
+from ._run import Run
+
+_PARTS: dict[str, ReplyPart] = {
+    "response.output_text.delta": "text",
+    "response.reasoning_text.delta": "thinking",
+    "response.reasoning_summary_text.delta": "thinking",
+    "response.function_call_arguments.delta": "call",
+    "response.custom_tool_call_input.delta": "call",
+}
+_AT_CAP = IncompleteDetails(reason="max_output_tokens")
+
+
+class Listener:
+    def __init__(self, run: Run, cap: int | None, *, may_hang_up: bool) -> None:
+        self._run, self._cap, self._may_hang_up = run, cap, may_hang_up
+        self._response = Response.model_construct()
+        self._items: dict[int, Any] = {}
+        self._done: list[Any] = []
+        self._pieces: dict[int, list[str]] = defaultdict(list)
+        self.has_begun = self.hangs_up = False
+
+    def take(self, event: Any) -> list[TResponseStreamEvent]:
+        """The events to pass on in its place."""
+        self._response = getattr(event, "response", self._response)
+        self.has_begun |= event.type not in ("response.created", "response.in_progress")
+        hit_cap = getattr(self._response.incomplete_details, "reason", None) == _AT_CAP.reason
+        if event.type == "response.completed" or (event.type == "response.incomplete" and hit_cap):
+            # Some servers leave the output out of their last event.
+            return self._end(event, self._response.output or self._done, hit_cap=hit_cap)
+        if event.type in ("response.output_item.added", "response.output_item.done"):
+            self._items[event.output_index] = event.item
+            self._done += [event.item] if event.type.endswith("done") else []
+        item = self._items.get(getattr(event, "output_index", -1))
+        prepared = self._run.request.prepared
+        # A call that was forbidden will be taken out of the reply.
+        is_hidden = prepared and prepared.forbids_calls and _is_function_call(item)
+        passed = [] if is_hidden else [event]
+        if part := _PARTS.get(event.type):
+            self._pieces[event.output_index] += [] if part == "thinking" else [event.delta]
+            call = (getattr(item, it, None) or "" for it in ("name", "call_id"))
+            if self._run.conversation.hear(part, event.delta, *call) and self._may_hang_up:
+                return passed + self._hang_up(event)
+        return passed
+
+    def _hang_up(self, event: Any) -> list[TResponseStreamEvent]:
+        """The server never finished this reply, so nothing in it keeps the server's id."""
+        self.hangs_up, output = True, []
+        for at, pieces in sorted(self._pieces.items()):
+            item, text = self._items.get(at), "".join(pieces)
+            if _is_function_call(item):
+                update = {"id": FAKE_RESPONSES_ID, "arguments": text, "status": None}
+                output.append(self._items[at].model_copy(update=update))
+            elif text and getattr(item, "type", "message") == "message":
+                output.append(message(text, "incomplete"))
+        update = {"id": FAKE_RESPONSES_ID, "status": "incomplete", "incomplete_details": _AT_CAP}
+        self._response = self._response.model_copy(update=update)
+        last = _last_event(self._response, event.sequence_number, goes_on=bool(output))
+        return self._end(last, output, hit_cap=True)
+
+    def _end(self, last: Any, output: list[Any], *, hit_cap: bool) -> list[TResponseStreamEvent]:
+        told = self._response.usage
+        usage = Usage()
+        if told:
+            usage.input_tokens, usage.output_tokens = told.input_tokens, told.output_tokens
+        output = self._run.amend(ModelResponse(output, usage, None), self._cap, hit_cap=hit_cap)
+        step, response = self._run.request.step, self._response.model_copy()
+        response.output = output
+        if step and step.closing:
+            delta = ResponseTextDeltaEvent.model_construct(
+                type="response.output_text.delta",
+                delta=step.closing,
+                item_id=FAKE_RESPONSES_ID,
+                output_index=0,
+                content_index=0,
+                logprobs=[],
+                sequence_number=last.sequence_number,
+            )
+            return [delta, _last_event(response, last.sequence_number, goes_on=True)]
+        # The model can be told of a cut call, if a tool of ours is there to refuse it.
+        toolbox = self._run.request.toolbox
+        is_told = bool(step and step.has_cut_call and toolbox.calls[-1]["id"] in toolbox.answers)
+        goes_on = is_told or last.type == "response.completed"
+        return [_last_event(response, last.sequence_number, goes_on=goes_on)]
+
+
+def _last_event(response: Response, number: int, *, goes_on: bool) -> TResponseStreamEvent:
+    """The SDK raises at the event of an incomplete reply, whatever the reply holds."""
+    if goes_on:
+        return ResponseCompletedEvent.model_construct(
+            type="response.completed", response=response, sequence_number=number
+        )
+    return ResponseIncompleteEvent.model_construct(
+        type="response.incomplete", response=response, sequence_number=number
+    )
+
+
+def _is_function_call(item: Any) -> bool:
+    return getattr(item, "type", None) == "function_call"

@@ -1,33 +1,73 @@
-// A scripted model reads one log again and again. This prints what it is sent at each step, and then
-// the completion cap for each provider. `npm run demo -- FILE` reads a file of your own.
+// Four ways to lose a turn, and what the model is sent instead. No model is called.
+// `npm run demo -- FILE` prints the preview of a file of your own.
 
 import fs from 'node:fs';
-import { computeCompletionCap, TurnGuard } from 'turnguard';
+import { CapGuard, finalizeToolResult, prepareRequest } from 'turnguard';
 
-const MODELS = {
-  openai: 'gpt-5',
-  'openai-responses': 'gpt-5',
-  anthropic: 'claude-sonnet-4-5',
-  'google-genai': 'gemini-2.5-pro',
-  kimi: 'kimi-k2',
-  'kimi-responses': 'kimi-k2',
-};
+const WINDOW = 32_000;
 
-const WHY = {
-  unset: 'the API needs none, so none is guessed',
-  ceiling: "the API needs one: the model's own limit",
-  room: 'what is left of the window',
-};
-
-function sampleLog() {
-  const lines = Array.from({ length: 5499 }, (_, index) => {
-    const job = String(index + 1).padStart(5, '0');
-    return `INFO  worker-${index % 8} job ${job} copied ${100 + (index % 900)} rows from orders to warehouse.orders_daily ok\n`;
-  });
-  return `${lines.join('')}ERROR worker-3 job 05500 failed: no space left on device\n`;
+function sampleLog(name, lines) {
+  const line = (_, n) => `INFO  ${name} job ${n + 1} copied ${100 + ((n * 37) % 900)} rows to the warehouse\n`;
+  return Array.from({ length: lines }, line).join('');
 }
 
-function readLog(file) {
+/** A Chat Completions request, after one `read` for each pair of a path and its text. */
+function requestAfter(reads) {
+  const steps = reads.flatMap(([path, content], n) => {
+    const call = { id: `call_${n}`, type: 'function', function: { name: 'read', arguments: `{"path":"${path}"}` } };
+    return [
+      { role: 'assistant', tool_calls: [call] },
+      { role: 'tool', tool_call_id: call.id, content },
+    ];
+  });
+  const tools = [{ type: 'function', function: { name: 'read' } }];
+  return { model: 'gpt-5', tools, messages: [{ role: 'user', content: 'Why did it fail?' }, ...steps] };
+}
+
+async function preview(output) {
+  const { result } = await finalizeToolResult({ toolName: 'read', toolCallId: 'call_0', result: { output } });
+  return result.output;
+}
+
+async function showLoop() {
+  console.log('A loop: the model reads the same file again and again.');
+  let level = 0;
+  for (let step = 1; ; step++) {
+    const { body, stopTurn, events } = await prepareRequest(requestAfter(Array(step).fill(['a.txt', 'empty'])));
+    if (stopTurn) return console.log(`  step ${step}: stopped, with tool_choice "${body.tool_choice}"`);
+    const reached = events.findLast(({ type }) => type === 'repeat')?.level ?? 0;
+    if (reached > level) console.log(`  step ${step}: ${body.messages.at(-1).content.split('\n')[1].slice(0, 84)}...`);
+    level = reached;
+  }
+}
+
+async function showFailure() {
+  const log = `${sampleLog('orders', 4000)}ERROR no space left on device\n${sampleLog('users', 4000)}`;
+  const sent = await preview(log);
+  console.log(`\nA long log: of ${log.length} characters the model is sent ${sent.length}, with these lines.`);
+  for (const line of sent.match(/^.*(output_path:|ERROR).*/gm)) console.log(`  ${line}`);
+}
+
+async function showLongTurn() {
+  console.log(`\nA long turn: 60 reads of 10 KB, in a window of ${WINDOW} tokens.`);
+  const reads = Array.from({ length: 60 }, (_, n) => [`${n}.log`, sampleLog(`table_${n}`, 180)]);
+  const { body, events } = await prepareRequest(requestAfter(reads), { maxContextTokens: WINDOW });
+  const [before, after] = [requestAfter(reads), body].map((it) => Math.round(JSON.stringify(it).length / 1000));
+  const batches = events.filter(({ type }) => type === 'cleared').length;
+  console.log(`  the last request has ${after} KB instead of ${before} KB`);
+  console.log(`  old results were saved in ${batches} batches, and every other request only appended`);
+}
+
+async function showCap() {
+  console.log('\nA cap that the server refuses.');
+  await new CapGuard({ provider: 'openai', model: 'gpt-4o', maxOutputSize: 65_536, env: {} }).send({}, (params) => {
+    const isRefused = params.max_tokens > 16_384;
+    console.log(`  max_tokens ${params.max_tokens}: ${isRefused ? 'refused' : 'answered'}`);
+    if (isRefused) throw new Error('max_tokens is too large. This model supports at most 16384 completion tokens.');
+  });
+}
+
+function readText(file) {
   try {
     return new TextDecoder('utf-8', { fatal: true }).decode(fs.readFileSync(file));
   } catch (error) {
@@ -36,44 +76,10 @@ function readLog(file) {
   }
 }
 
-const quote = (text) => console.log(`${text.replace(/^/gm, '  | ')}\n`);
-
-async function showTurn(path, log) {
-  console.log(`The model keeps calling Read on ${path} (${log.length} characters).\n`);
-  const guard = new TurnGuard();
-  let shownLevel;
-  for (let step = 1; !guard.stopped; step++) {
-    const call = { id: `call_${step}`, name: 'Read', args: { path } };
-    const { results, stopTurn } = await guard.runStep([call], () => log);
-    const [{ result, reminder, saved }] = results;
-
-    const sent = [saved ? 'a preview' : 'the whole file'];
-    if (reminder) sent.unshift(`reminder ${reminder.level}`);
-    const ending = stopTurn ? '; the turn stops' : '';
-    console.log(`Step ${step}: ${sent.join(' and ')}, ${result.output.length} characters${ending}`);
-
-    // Only what is new is quoted: the first result, then the top of each with a firmer reminder.
-    if (step === 1) quote(result.output.replaceAll('\r\n', '\n'));
-    else if (reminder?.level !== shownLevel) quote(`${result.output.slice(0, reminder.text.length)}\n...`);
-    shownLevel = reminder?.level;
-  }
-}
-
-function showCaps(title, settings) {
-  console.log(`\n${title}`);
-  for (const [provider, model] of Object.entries(MODELS)) {
-    const usage = { maxContextTokens: 200_000, usedContextTokens: 120_000 };
-    const cap = computeCompletionCap({ provider, model, ...usage, ...settings, env: {} });
-    const sent = cap.field ? `${cap.field}=${cap.tokens}` : 'no cap';
-    console.log(`  ${provider.padEnd(18)}${sent.padEnd(29)}${cap.reason}: ${WHY[cap.reason]}`);
-  }
-}
-
 const [file, ...others] = process.argv.slice(2);
 if (others.length > 0) {
   console.error('The demo reads one file. Quote a path that has spaces.');
   process.exit(2);
 }
-await showTurn(file ?? 'app.log', file === undefined ? sampleLog() : readLog(file));
-showCaps('The cap, with 120000 of 200000 tokens used and no limit configured:', {});
-showCaps('With a limit of 100000 configured:', { maxCompletionTokens: 100_000 });
+if (file !== undefined) console.log(await preview(readText(file)));
+else for (const show of [showLoop, showFailure, showLongTurn, showCap]) await show();

@@ -77,7 +77,7 @@ async function checkInstall(t, spec, env) {
   });
   await t.test('the demo runs', () => {
     fs.copyFileSync(path.join(root, 'examples/demo.mjs'), path.join(project, 'demo.mjs'));
-    assert.match(node(project, 'demo.mjs'), /^Step 12: reminder 3 and a preview.*the turn stops$/m);
+    assert.match(node(project, 'demo.mjs'), /step 12: stopped.*answered$/s);
   });
   if (peers.length > 0) npmInstall(project, peers, env);
   await t.test('every entry point is the same from ESM and CJS', () => assertEntriesLoad(project));

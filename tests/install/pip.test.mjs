@@ -32,7 +32,7 @@ async function checkInstall(t, install) {
   });
   await t.test('the demo runs', () => {
     const shown = run(path.join(root, 'examples/demo.py'));
-    assert.match(shown, /^Step 12: reminder 3 and a preview.*the turn stops$/m);
+    assert.match(shown, /step 12: stopped.*answered$/s);
   });
   await t.test('it has the version of the npm package', () => {
     assert.equal(run('-c', 'import turnguard; print(turnguard.__version__)'), manifest.version);

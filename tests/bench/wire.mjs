@@ -1,0 +1,74 @@
+// Times prepareRequest on histories whose outputs are saved, beside parsing and printing the same body.
+// With --bodies, prints those histories for wire.py instead.
+
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { prepareRequest, SAVED_OUTPUT_TOOL } from 'turnguard';
+
+const ROUNDS = 11;
+
+function source(step, chars) {
+  const line = (n) => `  const total${step} = rows.reduce((sum, row) => sum + row["cost_${n}"], 0);\n`;
+  return Array.from({ length: chars / 70 }, (_, n) => line(n)).join('');
+}
+
+/** Messages nests its results deepest. */
+function history(megabytes, chars) {
+  const step = (_, n) => [
+    {
+      role: 'assistant',
+      content: [{ type: 'tool_use', id: `toolu_${n}`, name: 'read', input: { path: `src/${n}.js` } }],
+    },
+    { role: 'user', content: [{ type: 'tool_result', tool_use_id: `toolu_${n}`, content: source(n, chars) }] },
+  ];
+  const steps = Array.from({ length: (megabytes * 1e6) / (chars * 1.1 + 250) }, step);
+  const tools = [{ name: 'read' }, { name: SAVED_OUTPUT_TOOL.name }];
+  return { model: 'claude-opus-5-5', tools, messages: [{ role: 'user', content: 'Go.' }, ...steps.flat()] };
+}
+
+function* workloads() {
+  for (const megabytes of [2, 20]) {
+    for (const kilobytes of [100, 2]) {
+      const body = history(megabytes, kilobytes * 1000);
+      const name = `${megabytes} MB of ${kilobytes} KB results`;
+      yield { name, body };
+      yield { name: `${name}, cleared for a window`, body, window: 200_000 };
+    }
+  }
+}
+
+async function milliseconds(work) {
+  const start = performance.now();
+  await work();
+  return performance.now() - start;
+}
+
+const median = (numbers) => numbers.sort((a, b) => a - b)[numbers.length >> 1];
+
+async function measure({ body, window }, outputDir) {
+  const text = JSON.stringify(body);
+  const prepare = () => prepareRequest(body, { outputDir, maxContextTokens: window });
+  const first = await milliseconds(prepare);
+  const rounds = [];
+  while (rounds.length < ROUNDS) {
+    rounds.push([await milliseconds(() => JSON.stringify(JSON.parse(text))), await milliseconds(prepare)]);
+  }
+  const figure = (of) => Number(median(rounds.map(of)).toFixed(1));
+  return {
+    'JSON, ms': figure(([json]) => json),
+    'prepareRequest, ms': figure(([, ours]) => ours),
+    times: figure(([json, ours]) => ours / json),
+    'first call, ms': Math.round(first),
+  };
+}
+
+if (process.argv.includes('--bodies')) {
+  for (const workload of workloads()) console.log(JSON.stringify(workload));
+} else {
+  const outputDir = fs.mkdtempSync(path.join(os.tmpdir(), 'turnguard-bench-'));
+  const rows = {};
+  for (const workload of workloads()) rows[workload.name] = await measure(workload, outputDir);
+  fs.rmSync(outputDir, { recursive: true });
+  console.table(rows);
+}

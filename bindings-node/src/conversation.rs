@@ -82,6 +82,19 @@ pub fn conversation_usage(conversation: &ConversationHandle) -> Result<String> {
     print(&(usage.used_context_tokens, usage.estimated_tail_tokens))
 }
 
+/// The event and whether the reply is to end, once a part has become a loop.
+#[napi(catch_unwind)]
+pub fn hear(
+    conversation: &ConversationHandle,
+    part: String,
+    piece: String,
+    tool: String,
+    id: String,
+) -> Result<String> {
+    let part = serde_json::from_value(part.into()).ok();
+    print(&part.and_then(|part| lock(conversation).hear(part, &piece, &tool, &id)))
+}
+
 #[napi(catch_unwind)]
 pub fn after_reply(conversation: &ConversationHandle, reply: String) -> Result<String> {
     print(&lock(conversation).after_reply_json(&reply))

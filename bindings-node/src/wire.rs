@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use napi::bindgen_prelude::{AsyncTask, Buffer, External, Uint8Array};
+use napi::bindgen_prelude::{AsyncTask, External, Uint8Array};
 use napi_derive::napi;
 use serde_json::json;
 use turnguard::Naming;
@@ -106,8 +106,8 @@ pub fn receive_body(exchange: &ExchangeHandle, body: Uint8Array) {
 
 /// Returns the stream's last bytes, in place of `chunk`, if it is to end.
 #[napi(catch_unwind)]
-pub fn receive_chunk(exchange: &ExchangeHandle, chunk: Uint8Array) -> Option<Buffer> {
-    lock(exchange).receive_chunk(&chunk).map(Buffer::from)
+pub fn receive_chunk(exchange: &ExchangeHandle, chunk: Uint8Array) -> Option<Uint8Array> {
+    lock(exchange).receive_chunk(&chunk).map(Uint8Array::from)
 }
 
 #[napi(catch_unwind)]

@@ -1,15 +1,20 @@
 // The adapter for the Vercel AI SDK, versions 6 and 7.
 
 import type { streamText, ToolSet } from 'ai' with { 'resolution-mode': 'import' };
-import { Caps, Meter } from './ai-sdk/cap.js';
-import { forLastStep } from './ai-sdk/last-step.js';
-import type { Model, PrepareStep, Settings, StepInput, StepSettings, Tool } from './ai-sdk/shapes.js';
-import { guardTool, pagingTool, StepFinder } from './ai-sdk/tools.js';
-import { Transcript } from './ai-sdk/transcript.js';
+import { ModelCall, type Run, type StepFacts } from './ai-sdk/call.js';
+import { dialect } from './ai-sdk/messages.js';
+import { Previews } from './ai-sdk/previews.js';
+import { rule } from './ai-sdk/reply.js';
+import type { Model, Settings, StepInput, StepSettings, Tool, ToolChoice } from './ai-sdk/shapes.js';
+import { guardStream } from './ai-sdk/stream.js';
+import { guardTool, pagingTool, RunFinder } from './ai-sdk/tools.js';
+import { Caps } from './cap/caps.js';
 import type { CapOptions } from './cap/compute.js';
-import { configure, emit, plainCopy } from './options/config.js';
+import { Conversation } from './conversation/conversation.js';
+import { Setup } from './conversation/setup.js';
+import { plainCopy } from './options/config.js';
 import { SAVED_OUTPUT_TOOL } from './results/saved-output.js';
-import type { TurnGuardEvent, TurnGuardOptions } from './types.js';
+import type { Stop, TurnGuardOptions } from './types.js';
 
 export interface WithTurnGuardOptions extends Omit<TurnGuardOptions, 'concurrent'> {
   /** Turns on the completion cap and its retries, for the model in the settings. */
@@ -28,7 +33,7 @@ type Hints<Tools extends ToolSet> = { readonly tools?: Tools | undefined } & {
 
 /**
  * Returns the settings of `generateText`, `streamText` or a `ToolLoopAgent` with same-step dedup,
- * loop reminders, saved output and a last step without tools. Any number of runs may share them.
+ * loop reminders, saved output, clearing and a last step that ends a loop. Any number of runs may share them.
  */
 export function withTurnGuard<Given extends object, Tools extends ToolSet = ToolSet>(
   settings: Given & Hints<Tools>,
@@ -37,26 +42,28 @@ export function withTurnGuard<Given extends object, Tools extends ToolSet = Tool
   return new Adapter(options ?? {}).guard(plainCopy<object>('settings', settings)) as Given;
 }
 
+type Steps = readonly { readonly providerMetadata?: Readonly<Record<string, unknown>> | undefined }[];
+
+/** Why the guard ended the run that gave `result`, if it did. It waits for a stream to finish. */
+export async function stopOf(result: {
+  readonly steps: Steps | PromiseLike<Steps>;
+}): Promise<Stop | undefined> {
+  const ours = (await result.steps).at(-1)?.providerMetadata?.turnguard;
+  return (ours as { stop?: Stop } | undefined)?.stop;
+}
+
 const PAGER = SAVED_OUTPUT_TOOL.name;
 
 class Adapter {
-  readonly #options: TurnGuardOptions;
-  readonly #report: (event: TurnGuardEvent) => void;
-  readonly #pager: Tool | undefined;
+  readonly #setup: Setup;
   readonly #caps: Caps | undefined;
-  readonly #finder = new StepFinder();
-  readonly #runs = new WeakMap<StepInput['steps'], { transcript: Transcript; meter: Meter }>();
+  readonly #finder = new RunFinder();
+  readonly #runs = new WeakMap<StepInput['steps'], Run & { readonly previews: Previews }>();
 
   constructor(given: WithTurnGuardOptions) {
     const { cap, ...options } = plainCopy('options', given);
-    const config = configure(options);
-    this.#report = (event) => emit(config, event);
-    this.#caps = cap === undefined ? undefined : new Caps(cap);
-    // The paging tool reads only turnguard's own folder.
-    const pages = (options.readTool ?? SAVED_OUTPUT_TOOL.readTool).name === PAGER && !options.store;
-    const tools = { [PAGER]: { readOnly: true }, ...options.tools };
-    this.#options = pages ? { ...options, readTool: SAVED_OUTPUT_TOOL.readTool, tools } : options;
-    this.#pager = pages ? pagingTool(this.#options) : undefined;
+    this.#setup = new Setup(options, cap !== undefined);
+    this.#caps = cap === undefined ? undefined : new Caps(cap, this.#setup.config);
   }
 
   guard(settings: Settings): Settings {
@@ -64,7 +71,7 @@ class Adapter {
     const guarded: Settings = {
       ...settings,
       ...(tools && { tools: this.#guardTools(settings) }),
-      ...(activeTools && { activeTools: this.#withPager(activeTools) }),
+      ...(activeTools && { activeTools: this.#withPager(settings, activeTools) }),
       prepareStep: (input) => this.#prepareStep(settings, input),
     };
     if (!prepareCall) return guarded;
@@ -80,56 +87,81 @@ class Adapter {
 
   #guardTools({ tools = {}, experimental_toolCallers: callers }: Settings): Record<string, Tool> {
     const all = Object.entries(tools);
-    if (this.#pager && all.length > 0 && !tools[PAGER]) all.push([PAGER, this.#pager]);
+    if (this.#setup.addsReaderTo(Object.keys(tools))) all.push([PAGER, pagingTool(this.#setup)]);
     // Code that calls a tool twice means it.
     const isCalledByCode = (name: string): boolean => Object.hasOwn(callers ?? {}, name);
     return Object.fromEntries(
-      all.map(([name, tool]) => [name, isCalledByCode(name) ? tool : guardTool(name, tool, this.#finder)]),
+      all.map(([name, tool]) => [name, isCalledByCode(name) ? tool : guardTool(tool, this.#finder)]),
     );
   }
 
-  #withPager(activeTools: readonly string[]): readonly string[] {
-    const lacksPager = this.#pager && activeTools.length > 0 && !activeTools.includes(PAGER);
-    return lacksPager ? [...activeTools, PAGER] : activeTools;
+  #withPager({ tools }: Settings, activeTools: readonly string[]): readonly string[] {
+    return tools && this.#setup.addsReaderTo([...activeTools]) ? [...activeTools, PAGER] : activeTools;
   }
 
   async #prepareStep(settings: Settings, input: StepInput): Promise<StepSettings> {
     const run = this.#runs.get(input.steps) ?? {
-      transcript: new Transcript(this.#options, this.#report),
-      meter: new Meter(),
+      conversation: new Conversation(this.#setup, dialect),
+      previews: new Previews(this.#setup),
+      isStopped: false,
     };
     this.#runs.set(input.steps, run);
-    const { transcript, meter } = run;
+    const prepareOwn = settings.prepareStep ?? settings.experimental_prepareStep;
+    const own = (await prepareOwn?.(await run.previews.show(input))) ?? {};
+    const messages = own.messages ? run.previews.restore(own.messages) : input.messages;
 
-    const shown = await transcript.advance(input);
-    const prepareOwn: PrepareStep | undefined = settings.prepareStep ?? settings.experimental_prepareStep;
-    const own = (await prepareOwn?.(shown)) ?? {};
-    const messages = this.#finder.mark(transcript.openStep(), input, own.messages ?? shown.messages);
-    transcript.keep(messages);
-    const step: StepSettings = { ...own, messages };
-    if (own.activeTools) step.activeTools = this.#withPager(own.activeTools);
-    if (!this.#caps && !transcript.stopped) return step;
-
-    let model = await resolveModel(own.model ?? input.model);
-    const isRewritten = own.messages !== undefined && own.messages !== shown.messages;
-    meter.beginStep(isRewritten ? undefined : input.steps.at(-1)?.usage.inputTokens);
+    const model = await resolveModel(own.model ?? input.model);
     // `cap` describes one model's window and API.
-    if (this.#caps && model.provider === input.model.provider && model.modelId === input.model.modelId) {
-      model = this.#caps.apply(model, meter);
-    }
-    if (!transcript.stopped) return { ...step, model };
-    const activeTools = answerTools(settings, own).filter((name) => !transcript.wasCalledThisTurn(name));
-    return { ...step, model: forLastStep(model, activeTools), activeTools, toolChoice: 'auto' };
+    const hasCap = model.provider === input.model.provider && model.modelId === input.model.modelId;
+    const forcedChoice = forced(own.toolChoice ?? settings.toolChoice);
+    // The model is still made to call a tool, but the AI SDK must accept a reply whose calls are dropped.
+    const mayDropCalls = forcedChoice !== undefined && run.isStopped;
+    const clientTools = Object.entries(settings.tools ?? {}).flatMap(([name, tool]) =>
+      tool?.execute || tool?.type === 'provider' ? [] : name,
+    );
+    const needsCall = forcedChoice !== undefined && !mayDropCalls;
+    return {
+      ...own,
+      ...(own.activeTools && { activeTools: this.#withPager(settings, own.activeTools) }),
+      ...(mayDropCalls && { toolChoice: 'auto' }),
+      messages: this.#finder.mark(run, input, messages),
+      model: guardModel(model, {
+        run,
+        caps: hasCap ? this.#caps : undefined,
+        forcedChoice,
+        needsCall,
+        clientTools,
+      }),
+    };
   }
 }
 
-/** Where every step must call a tool, the model answers by calling one that has no `execute`. */
-function answerTools(settings: Settings, own: StepSettings): string[] {
-  if ((own.toolChoice ?? settings.toolChoice) !== 'required') return [];
-  const active = own.activeTools ?? settings.activeTools;
-  return Object.entries(settings.tools ?? {})
-    .filter(([name, tool]) => !tool.execute && tool.type !== 'provider' && (active?.includes(name) ?? true))
-    .map(([name]) => name);
+function forced(given: StepSettings['toolChoice']): ToolChoice | undefined {
+  const choice = typeof given === 'string' ? { type: given } : given;
+  return choice?.type === 'required' || choice?.type === 'tool' ? choice : undefined;
+}
+
+/** Only the model is given the request as it will be sent, and sees the reply before its calls run. */
+function guardModel(model: Model, facts: StepFacts): Model {
+  const { specificationVersion, provider, modelId, supportedUrls } = model;
+  return {
+    specificationVersion,
+    provider,
+    modelId,
+    supportedUrls,
+    async doGenerate(request) {
+      const call = new ModelCall(model, request, facts);
+      const result = await call.send((sent) => model.doGenerate(sent));
+      const { revise, closing, ending } = rule(call, result.content, result);
+      const added = closing ? [{ type: 'text', text: closing }] : [];
+      return { ...result, ...ending, content: [...result.content.flatMap(revise), ...added] };
+    },
+    async doStream(request) {
+      const call = new ModelCall(model, request, facts);
+      const result = await call.send((sent) => model.doStream(sent));
+      return { ...result, stream: guardStream(call, result.stream) };
+    },
+  };
 }
 
 /** `prepareStep` may name a model by its id in the default provider. */

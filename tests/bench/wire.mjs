@@ -20,7 +20,10 @@ function history(megabytes, chars) {
       role: 'assistant',
       content: [{ type: 'tool_use', id: `toolu_${n}`, name: 'read', input: { path: `src/${n}.js` } }],
     },
-    { role: 'user', content: [{ type: 'tool_result', tool_use_id: `toolu_${n}`, content: source(n, chars) }] },
+    {
+      role: 'user',
+      content: [{ type: 'tool_result', tool_use_id: `toolu_${n}`, content: source(n, chars) }],
+    },
   ];
   const steps = Array.from({ length: (megabytes * 1e6) / (chars * 1.1 + 250) }, step);
   const tools = [{ name: 'read' }, { name: SAVED_OUTPUT_TOOL.name }];

@@ -38,11 +38,12 @@ function assertEntriesLoad(project) {
   assert.deepEqual(node(project, 'entries.mjs').split('\n'), entries);
 }
 
-/** Compiles a user's file as ESM and as CJS, with no @types/node and no DOM. */
+/** Compiles a user's file as ESM and as CJS, with no @types/node, and of the DOM only `fetch`. */
 function assertTypesCheck(project) {
   const source = `
     ${entries.map((entry, index) => `export * as entry${index} from '${entry}';`).join('\n')}
     import { computeCompletionCap } from 'turnguard';
+    declare global { function fetch(url: string): Promise<unknown>; }
     export const tokens: number | undefined = computeCompletionCap({ provider: 'kimi' }).tokens;
     // @ts-expect-error
     computeCompletionCap({ provider: 1 });`;

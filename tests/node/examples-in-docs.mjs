@@ -20,7 +20,7 @@ export function examples(page, language) {
 /** Runs a program that holds `code`, with the stuck model as its provider. */
 export async function assertPrints(t, code, program, args, { cwd, env = process.env }) {
   const model = await serveStuckModel();
-  t.after(() => model.server.close().closeAllConnections());
+  t.after(model.close);
   const options = { cwd, env: { ...env, ...model.env, TMPDIR: tempDir(t) } };
   const lines = (await promisify(execFile)(program, args, options)).stdout.split(/\r?\n/);
   for (const [, line] of code.matchAll(/(?:console\.log|print|println!)\(.*\);? +(?:\/\/|#) (.*)/g)) {

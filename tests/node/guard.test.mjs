@@ -285,6 +285,9 @@ test('a million distinct calls hold under 10 MB', async () => {
     const run = async (from, to) => {
       for (let n = from; n < to; n++) await guard.runStep([{ id: '', name: 't', args: { n } }], () => 'ok');
       gc();
+      // Pages are given back in the background.
+      await require('node:timers/promises').setTimeout(500);
+      gc();
       return process.memoryUsage().rss - require('node:v8').getHeapStatistics().total_physical_size
         + process.memoryUsage().heapUsed;
     };

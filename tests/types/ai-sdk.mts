@@ -1,7 +1,8 @@
 // Compiled against each version of the AI SDK, never run: guarded settings keep their types.
 
 import { generateText, type LanguageModel, Output, streamText, ToolLoopAgent, tool } from 'ai';
-import { withTurnGuard } from 'turnguard/ai-sdk';
+import type { Stop } from 'turnguard';
+import { stopOf, withTurnGuard } from 'turnguard/ai-sdk';
 import { z } from 'zod';
 
 declare const model: LanguageModel;
@@ -30,6 +31,11 @@ export async function agent(): Promise<number | undefined> {
   );
   return (await new ToolLoopAgent(settings).generate({ prompt: 'go' })).staticToolResults[0]?.output;
 }
+
+export const stops: Promise<Stop | undefined>[] = [
+  stopOf(streamText(withTurnGuard({ model, tools, prompt: 'go' }))),
+  generateText(withTurnGuard({ model, tools, prompt: 'go' })).then(stopOf),
+];
 
 streamText(withTurnGuard({ model, tools, prompt: 'go', toolChoice: 'required', activeTools: ['size'] }));
 streamText(withTurnGuard({ model, prompt: 'go', stopWhen: ({ steps }) => steps.length > 9 }));

@@ -1,92 +1,97 @@
-// Reads finished steps out of the AI SDK's messages, and converts tool outputs both ways.
+// The AI SDK's messages, to and from core's outline.
 
-import { jsonText } from '../results/output.js';
-import type { ContentPart, ToolCall, ToolResult } from '../types.js';
-import type { CallPart, Message, ResultPart, ToolOutput } from './shapes.js';
-
-export interface AnsweredCall extends ToolCall {
-  readonly part: ResultPart;
-}
-
-export interface FinishedStep {
-  /** In the order of the calls. Those that have no result are left out. */
-  readonly calls: AnsweredCall[];
-  /** The tool messages that hold the results. */
-  readonly messages: Message[];
-  /** Where the last of those stands. */
-  end: number;
-}
-
-export function partsOf({ content }: Message): Exclude<Message['content'], string> {
-  return typeof content === 'string' ? [] : content;
-}
-
-export function finishedSteps(messages: readonly Message[]): FinishedStep[] {
-  const steps: { asked: CallPart[]; results: ResultPart[]; messages: Message[]; end: number }[] = [];
-  for (const [at, message] of messages.entries()) {
-    let step = steps.at(-1);
-    if (!step || (message.role === 'assistant' && step.results.length > 0)) {
-      step = { asked: [], results: [], messages: [], end: at };
-      steps.push(step);
-    }
-    for (const part of partsOf(message)) {
-      if (part.type === 'tool-call') step.asked.push(part);
-      if (part.type !== 'tool-result' || message.role !== 'tool') continue;
-      step.results.push(part);
-      if (step.messages.at(-1) !== message) step.messages.push(message);
-      step.end = at;
-    }
-  }
-  return steps
-    .filter(({ results }) => results.length > 0)
-    .map(({ asked, results, ...rest }) => ({ calls: pair(asked, results), ...rest }));
-}
-
-/** Ids may repeat or be empty, so each call takes the first result that is left for it. */
-function pair(asked: readonly CallPart[], results: readonly ResultPart[]): AnsweredCall[] {
-  const left = [...results];
-  const answered = (part: ResultPart, args: unknown): AnsweredCall => ({
-    id: part.toolCallId,
-    name: part.toolName,
-    args,
-    part,
-  });
-  const calls = asked.flatMap(({ toolCallId, toolName, input }) => {
-    const at = left.findIndex((part) => part.toolCallId === toolCallId && part.toolName === toolName);
-    return at < 0 ? [] : left.splice(at, 1).map((part) => answered(part, input));
-  });
-  // A result whose call was pruned from the history is still shortened.
-  return [...calls, ...left.map((part) => answered(part, [part.toolCallId]))];
-}
+import type { Dialect } from '../conversation/conversation.js';
+import type { Part } from '../conversation/outline.js';
+import { jsonText } from '../results/data.js';
+import type { ContentPart } from '../types.js';
+import type { Message, Piece, ToolOutput } from './shapes.js';
 
 /** Stands before media, so that parts of a kind that core does not know are not taken for data. */
 const NO_TEXT = { type: 'text', text: '' };
 
-/** `output` as the text, or the parts, that the model would get. */
-export function toResult(output: ToolOutput): ToolResult {
-  switch (output.type) {
+export const dialect: Dialect<Message> = {
+  read({ role, content }) {
+    if (role === 'user') return [{ kind: 'user', content }];
+    if (role === 'system') return [{ kind: 'other', content }];
+    if (typeof content === 'string') return [{ kind: 'text', content }];
+    return content.map(role === 'tool' ? readAnswer : readReply);
+  },
+
+  identify: ({ role, content }) =>
+    typeof content === 'string' ? [role, content] : content.flatMap(identify),
+
+  write(message, changes) {
+    const content = piecesOf(message).flatMap((piece, at) => {
+      const change = changes[at];
+      if (change?.action !== 'replace' || !piece.output) return change?.action === 'remove' ? [] : piece;
+      return { ...piece, output: withOutput(piece.output, change.output as string | ContentPart[]) };
+    });
+    return { ...message, content };
+  },
+
+  say: (text) => ({ role: 'user', content: [{ type: 'text', text }] }),
+};
+
+export function piecesOf({ content }: Message): readonly Piece[] {
+  return typeof content === 'string' ? [] : content;
+}
+
+function readReply(piece: Piece): Part {
+  const { type, text, toolCallId: id = '', toolName: name = '', input } = piece;
+  if (type === 'reasoning') return { kind: 'thinking', content: text };
+  if (type !== 'tool-call' || piece.providerExecuted) return { kind: 'text', content: text ?? [piece] };
+  const cutOff = piece.providerOptions?.turnguard?.cutOff === true;
+  return { kind: 'call', id, name, args: jsonText(input), isParsed: true, cutOff };
+}
+
+function readAnswer(piece: Piece): Part {
+  const { toolCallId: id = '', output } = piece;
+  switch (output?.type) {
+    case undefined:
+      return { kind: 'other', content: [piece] };
     case 'text':
-      return { output: output.value };
     case 'error-text':
-      return { output: output.value, isError: true };
     case 'json':
-      return { output: jsonText(output.value) };
-    case 'error-json':
-      return { output: jsonText(output.value), isError: true };
+    case 'error-json': {
+      const text = output.type.endsWith('text') ? output.value : jsonText(output.value);
+      return { kind: 'result', id, output: text, isError: output.type.startsWith('error') || undefined };
+    }
     case 'content':
       return {
-        output: output.value.some(({ type }) => type === 'text') ? output.value : [NO_TEXT, ...output.value],
+        kind: 'result',
+        id,
+        output: output.value.some(isText) ? output.value : [NO_TEXT, ...output.value],
       };
     default:
-      return { output: jsonText(output), isError: true };
+      // A person's denial reaches the provider as it is.
+      return { kind: 'result', id, output: jsonText(output), isError: true, isFixed: true };
   }
 }
 
-/** `output` with the text or parts of `result`. */
-export function withResult(output: ToolOutput, result: ToolResult): ToolOutput {
-  if (typeof result.output === 'string') {
-    return { ...output, type: result.isError ? 'error-text' : 'text', value: result.output };
+function isText({ type }: ContentPart): boolean {
+  return type === 'text';
+}
+
+/** `own` with core's text, and with its own objects for the media that stays. */
+function withOutput(own: ToolOutput, output: string | ContentPart[]): ToolOutput {
+  if (typeof output === 'string') {
+    return { ...own, type: own.type.startsWith('error') ? 'error-text' : 'text', value: output };
   }
-  const value = (result.output as ContentPart[]).filter((part) => part !== NO_TEXT);
-  return { ...output, type: 'content', value };
+  const media = own.type === 'content' ? own.value.filter((part) => !isText(part)) : [];
+  const value = output.map((part) => (isText(part) ? part : (media.shift() ?? part)));
+  return { ...own, type: 'content', value: value.filter(({ text }) => text !== '') };
+}
+
+/** The AI SDK makes each request's messages anew, around the same texts, inputs and outputs. */
+function identify({ type, text, toolCallId, input, output, data }: Piece): unknown[] {
+  const value = output?.type === 'content' ? output.value.flatMap(identify) : [output?.value];
+  return [type, text, toolCallId, input, identifyFile(data), output?.type, ...value];
+}
+
+/** A URL is parsed and downloaded again for each request. Version 7 wraps it, and bytes too. */
+function identifyFile(data: unknown): unknown {
+  if (typeof data !== 'object' || data === null) return data;
+  if (ArrayBuffer.isView(data)) return data.byteLength;
+  if (data instanceof URL) return data.href;
+  return identifyFile('url' in data ? data.url : 'data' in data ? data.data : jsonText(data));
 }

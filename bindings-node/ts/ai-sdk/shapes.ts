@@ -3,29 +3,36 @@
 
 import type { ContentPart } from '../types.js';
 
+/** Under each provider's name, and under ours. */
+export type ProviderData = Readonly<Record<string, Readonly<Record<string, unknown>> | undefined>>;
+
 export type ToolOutput =
   | { readonly type: 'text' | 'error-text'; readonly value: string }
   | { readonly type: 'json' | 'error-json'; readonly value: unknown }
   | { readonly type: 'content'; readonly value: readonly ContentPart[] }
-  | { readonly type: 'execution-denied'; readonly reason?: string };
+  | { readonly type: 'execution-denied'; readonly value?: undefined };
 
-export interface CallPart {
-  readonly type: 'tool-call';
-  readonly toolCallId: string;
-  readonly toolName: string;
-  readonly input: unknown;
-}
-
-export interface ResultPart {
-  readonly type: 'tool-result';
-  readonly toolCallId: string;
-  readonly toolName: string;
-  readonly output: ToolOutput;
+/** A piece of a message, or of a reply that is whole or streamed. Its `type` says which fields it has. */
+export interface Piece {
+  readonly type: string;
+  readonly text?: string;
+  readonly id?: string;
+  readonly delta?: string;
+  readonly toolCallId?: string;
+  readonly toolName?: string;
+  /** Parsed in a message, and JSON text in a reply. */
+  readonly input?: unknown;
+  readonly output?: ToolOutput;
+  readonly providerExecuted?: boolean;
+  readonly providerOptions?: ProviderData | undefined;
+  readonly providerMetadata?: ProviderData | undefined;
+  readonly data?: unknown;
+  readonly error?: unknown;
 }
 
 export interface Message {
   readonly role: 'system' | 'user' | 'assistant' | 'tool';
-  readonly content: string | readonly (CallPart | ResultPart | { readonly type: 'text' })[];
+  readonly content: string | readonly Piece[];
 }
 
 export interface Execution {
@@ -38,17 +45,27 @@ export interface Tool {
   readonly execute?: (input: unknown, execution: Execution) => unknown;
 }
 
-/** A piece of a model's reply, whole or streamed. */
-export interface ReplyPart {
-  readonly type: string;
-  readonly [field: string]: unknown;
+export interface ToolChoice {
+  readonly type: 'auto' | 'none' | 'required' | 'tool';
 }
 
 export interface ModelRequest {
-  readonly prompt: unknown;
-  readonly tools?: unknown;
-  readonly responseFormat?: { readonly type: string } | undefined;
+  readonly prompt: readonly Message[];
+  readonly tools?: readonly unknown[] | undefined;
+  readonly toolChoice?: ToolChoice | undefined;
+  readonly responseFormat?: unknown;
   readonly maxOutputTokens?: number | undefined;
+  readonly providerOptions?: ProviderData | undefined;
+}
+
+/** A bare value is how a model written for version 5 gives it. */
+type Tokens = number | { readonly total?: number | undefined };
+
+/** How a reply ended. */
+export interface Ending {
+  readonly finishReason: string | { readonly unified: string };
+  readonly usage?: { readonly inputTokens?: Tokens; readonly outputTokens?: Tokens };
+  readonly providerMetadata?: ProviderData | undefined;
 }
 
 export interface Model {
@@ -56,14 +73,14 @@ export interface Model {
   readonly provider: string;
   readonly modelId: string;
   readonly supportedUrls: unknown;
-  doGenerate(request: ModelRequest): PromiseLike<{ content: ReplyPart[]; finishReason: unknown }>;
-  doStream(request: ModelRequest): PromiseLike<{ stream: ReadableStream<ReplyPart> }>;
+  doGenerate(request: ModelRequest): PromiseLike<Ending & { readonly content: readonly Piece[] }>;
+  doStream(request: ModelRequest): PromiseLike<{ readonly stream: ReadableStream<Piece> }>;
 }
 
 /** What `prepareStep` gets. */
 export interface StepInput {
   /** The same array throughout a run. */
-  readonly steps: readonly { readonly usage: { readonly inputTokens?: number | undefined } }[];
+  readonly steps: readonly unknown[];
   readonly model: Model;
   readonly messages: readonly Message[];
   /** These three are new in version 7. */
@@ -77,7 +94,7 @@ export interface StepSettings {
   model?: Model | string;
   messages?: readonly Message[];
   activeTools?: readonly string[];
-  toolChoice?: unknown;
+  toolChoice?: ToolChoice | ToolChoice['type'];
 }
 
 export type PrepareStep = (
@@ -86,17 +103,11 @@ export type PrepareStep = (
 
 export interface Settings {
   readonly tools?: Readonly<Record<string, Tool>> | undefined;
-  readonly toolChoice?: unknown;
+  readonly toolChoice?: StepSettings['toolChoice'] | undefined;
   readonly activeTools?: readonly string[] | undefined;
   readonly experimental_activeTools?: readonly string[] | undefined;
   readonly experimental_toolCallers?: object | undefined;
   readonly prepareStep?: PrepareStep | undefined;
   readonly experimental_prepareStep?: PrepareStep | undefined;
   readonly prepareCall?: ((call: Settings) => Settings | undefined | PromiseLike<Settings>) | undefined;
-}
-
-/** `model` with other ways to call it. */
-export function withCalls(model: Model, calls: Pick<Model, 'doGenerate' | 'doStream'>): Model {
-  const { specificationVersion, provider, modelId, supportedUrls } = model;
-  return { specificationVersion, provider, modelId, supportedUrls, ...calls };
 }

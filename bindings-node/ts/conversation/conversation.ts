@@ -4,11 +4,12 @@ import type { ContextUsage } from '../cap/compute.js';
 import { errorJson } from '../cap/provider-errors.js';
 import { native } from '../native/index.js';
 import { emit } from '../options/config.js';
-import { jsonText } from '../results/output.js';
+import { jsonText } from '../results/data.js';
 import { callStore } from '../results/store.js';
-import type { Stop } from '../types.js';
-import type { Change, Facts, Part, Reply, Request, Ruling } from './outline.js';
+import type { Stop, TurnGuardEvent } from '../types.js';
+import type { Change, Facts, Part, Reply, ReplyPart, Request, Ruling } from './outline.js';
 import type { Setup } from './setup.js';
+import { Step } from './step.js';
 
 /** A framework's messages. */
 export interface Dialect<Message> {
@@ -39,6 +40,7 @@ export class Conversation<Message> {
   constructor(
     private readonly setup: Setup,
     private readonly dialect: Dialect<Message>,
+    private readonly report = (event: TurnGuardEvent): void => emit(setup.config, event),
   ) {
     this.#handle = native.newConversation(setup.handle);
   }
@@ -46,7 +48,7 @@ export class Conversation<Message> {
   async prepare(messages: readonly Message[], facts: Facts): Promise<Prepared<Message>> {
     await this.#catchUp(messages, facts);
     const { edits, stop, forbidsCalls, events } = await this.#request();
-    for (const event of events) emit(this.setup.config, event);
+    for (const event of events) this.report(event);
     for (const { message: at, changes, isGone, notes } of edits) {
       const own = messages[at] as Message;
       const isChanged = changes.some(({ action }) => action !== 'keep');
@@ -62,10 +64,18 @@ export class Conversation<Message> {
     return { usedContextTokens, estimatedTailTokens };
   }
 
-  afterReply(reply: Reply): Ruling {
+  /** Takes a piece of the streamed reply. True: hang up, and end it as if it hit its cap. */
+  hear(part: ReplyPart, piece = '', tool = '', callId = ''): boolean {
+    const looped = JSON.parse(native.hear(this.#handle, part, piece, tool, callId));
+    if (looped) this.report(looped.event);
+    return looped?.ends === true;
+  }
+
+  afterReply(reply: Reply): Step {
     const ruling: Ruling = JSON.parse(native.afterReply(this.#handle, forCore(reply)));
-    for (const event of ruling.events) emit(this.setup.config, event);
-    return ruling;
+    for (const event of ruling.events) this.report(event);
+    const ids = reply.calls.map(({ id }) => id);
+    return new Step(ids, ruling, this.report);
   }
 
   /** Whether the request that got `error` is worth preparing and sending again. */
@@ -104,8 +114,16 @@ function areIdentical(values: readonly unknown[], others: readonly unknown[] | u
 /** Core lets pass what it cannot read. */
 function forCore(value: object): string {
   try {
-    return JSON.stringify(value, (_key, it) => (typeof it === 'string' ? it.toWellFormed() : it));
+    return JSON.stringify(value, asSent);
   } catch {
     return '';
   }
+}
+
+/** Bytes are media, which a provider gets as base64. */
+function asSent(this: Record<string, unknown>, key: string, value: unknown): unknown {
+  const own = this[key];
+  if (own instanceof Uint8Array)
+    return Buffer.from(own.buffer, own.byteOffset, own.length).toString('base64');
+  return typeof value === 'string' ? value.toWellFormed() : value;
 }

@@ -39,11 +39,15 @@ export interface Reply {
   readonly text: string;
   readonly calls: readonly Call[];
   readonly hasMedia?: boolean;
+  /** The framework fails the run if no call is left in it. */
+  readonly needsCall?: boolean;
   readonly hitCap?: boolean;
   readonly cap?: number | undefined;
   readonly inputTokens?: number | undefined;
   readonly outputTokens?: number | undefined;
 }
+
+export type ReplyPart = 'text' | 'thinking' | 'call';
 
 export type Change =
   | { readonly action: 'keep' | 'remove' }

@@ -2,7 +2,7 @@ import { checked } from '../errors.js';
 import { native } from '../native/index.js';
 import { type Config, configure } from '../options/config.js';
 import { optionsJson } from '../options/json.js';
-import { jsonText } from '../results/output.js';
+import { jsonText } from '../results/data.js';
 import type { TurnGuardOptions } from '../types.js';
 
 /** An adapter's options, checked once. It holds nothing of any run. */

@@ -81,6 +81,8 @@ pub struct Reply {
     /// It holds an answer that is not text, such as an image or a refusal.
     pub has_media: bool,
     pub calls: Vec<Call>,
+    /// The framework fails the run if no call is left in it.
+    pub needs_call: bool,
     /// Its finish reason says that it hit its cap.
     pub hit_cap: bool,
     /// The cap that the request carried.

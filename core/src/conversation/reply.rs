@@ -96,10 +96,12 @@ impl Reply {
 impl Judge {
     pub(super) fn rule(&mut self, reply: &Reply, calls_were_forbidden: bool) -> Ruling {
         let events = reply.cut_event().into_iter().collect();
-        let is_answer = reply.says_something() || reply.calls.iter().any(|call| call.is_answer);
+        let calls_answer = reply.calls.iter().any(|call| call.is_answer);
+        let is_answer = calls_answer || reply.says_something();
         // A model that could not be kept from calling is told once that it may not.
         let gets_warning = !reply.calls.is_empty() && !calls_were_forbidden && !self.was_refused;
-        let Some(stop) = self.stop().filter(|_| is_answer || !gets_warning) else {
+        let ends = if reply.needs_call { calls_answer } else { is_answer || !gets_warning };
+        let Some(stop) = self.stop().filter(|_| ends) else {
             return Ruling { decisions: self.decide(reply), events, ..Ruling::default() };
         };
         let decide = |call: &Call| if call.is_answer { Decision::Run } else { Decision::Drop };

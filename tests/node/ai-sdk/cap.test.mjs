@@ -84,7 +84,7 @@ await onEachSdk((sdk) => {
     ]) {
       await sdk.run({ model, maxOutputTokens }, { cap: { ...openai, ...cap } });
     }
-    assert.deepEqual(caps(model), [undefined, 32_000, 500, 600, 700]);
+    assert.deepEqual(caps(model), [undefined, undefined, 500, 600, 700]);
   });
 
   /** The cap of the step after one whose prompt measured `inputTokens`. */
@@ -104,7 +104,12 @@ await onEachSdk((sdk) => {
   });
 
   test('a measurement does not outlive a compaction', async () => {
-    assert.equal(await secondCap(({ messages }) => ({ messages: messages.slice(0, 1) })), 50_000);
+    const compacts = ({ steps }) => ({
+      messages: [
+        { role: 'user', content: steps.length > 0 ? 'A summary.' : 'A long history. '.repeat(20_000) },
+      ],
+    });
+    assert.equal(await secondCap(compacts), 50_000);
   });
 
   test('a measurement above the window is left to the server', async () => {

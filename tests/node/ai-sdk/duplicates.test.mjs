@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { call, inTurn, onEachSdk, outputs, reminded, tool } from './support.mjs';
+import { call, inTurn, mayCall, onEachSdk, outputs, reminded, tool } from './support.mjs';
 
 const values = (model) => outputs(model.requests.at(-1)).map(({ type, value }) => value ?? type);
 
@@ -93,7 +93,7 @@ await onEachSdk((sdk) => {
 
   /** A run for each approval, each with new settings and nothing but the stored messages. */
   async function decideEach(approved, options) {
-    const model = sdk.model(({ tools }) => (tools?.length ? [call('send')] : 'my answer'));
+    const model = sdk.model((request) => (mayCall(request) ? [call('send')] : 'my answer'));
     const tools = { send: tool(() => 'sent', { needsApproval: true }) };
     let messages = GO;
     for (let round = 0; round < 13; round++) {
@@ -107,7 +107,7 @@ await onEachSdk((sdk) => {
     const counts = [];
     const last = await decideEach(true, { onEvent: ({ count }) => counts.push(count) });
     assert.equal(reminded(last), '..RRRRRRRRRR');
-    assert.deepEqual(counts, [2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12]);
+    assert.deepEqual(counts, [2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 12]);
   });
 
   test('an approved call keeps its result under refuseRepeats', async () => {

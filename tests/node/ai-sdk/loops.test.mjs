@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
-import { test } from 'node:test';
+import { mock, test } from 'node:test';
 import { STOPPED_TEXT, TurnGuardError } from 'turnguard';
-import { withTurnGuard } from 'turnguard/ai-sdk';
+import { stopOf, withTurnGuard } from 'turnguard/ai-sdk';
 import { z } from 'zod';
-import { call, inTurn, neverListens, onEachSdk, outputs, reminded, tool } from './support.mjs';
+import { call, inTurn, mayCall, neverListens, onEachSdk, outputs, reminded, tool } from './support.mjs';
 
 const tools = { read: tool(() => 'same') };
 const LOOP = '..RRRRRRRRRR';
@@ -12,25 +12,29 @@ const toolNames = (request) => request.tools?.map(({ name }) => name) ?? [];
 await onEachSdk((sdk) => {
   test('a model that never listens is reminded from its 3rd call, stopped at its 12th, and answers', async () => {
     const [model, events] = [sdk.model(neverListens), []];
-    const { text, steps } = await sdk.run({ model, tools }, { onEvent: (event) => events.push(event) });
+    const { text, steps, result } = await sdk.run(
+      { model, tools },
+      { onEvent: (event) => events.push(event) },
+    );
     assert.equal(text, 'my answer');
     assert.equal(reminded(model.requests.at(-1)), LOOP);
-    assert.deepEqual(toolNames(model.requests[12]), []);
+    assert.deepEqual(model.requests[12].tools, model.requests[0].tools);
+    assert.deepEqual(await stopOf(result), { pattern: 'same_call', count: 12 });
     assert.equal(steps[11].toolResults[0].output, 'same');
     assert.equal(
-      events.map(({ type, count, level }) => `${type[0]}${count}:${level}`).join(' '),
-      'r2:0 r3:1 r4:1 r5:2 r6:2 r7:2 r8:3 r9:3 r10:3 r11:3 r12:3',
+      events.map(({ type, count, level }) => `${type[0]}${count}:${level ?? ''}`).join(' '),
+      'r2:0 r3:1 r4:1 r5:2 r6:2 r7:2 r8:3 r9:3 r10:3 r11:3 r12:3 s12:',
     );
   });
 
   for (const [title, reply, wanted] of [
     ['still calls tools', [call('read')], STOPPED_TEXT],
-    ['announces another call', ['Once more.', call('read')], `Once more.\n\n${STOPPED_TEXT}`],
+    ['answers beside a stray call', ['It is libfoo.', call('read')], 'It is libfoo.'],
     ['says nothing', [], STOPPED_TEXT],
   ]) {
-    test(`a model that ${title} after the stop is ended with a text`, async () => {
-      const model = sdk.model((request) => (toolNames(request).length ? [call('read')] : reply));
-      const { text, steps, parts } = await sdk.run({ model, tools, toolChoice: 'required' });
+    test(`a model that ${title} after the stop ends with a text`, async () => {
+      const model = sdk.model((request) => (mayCall(request) ? [call('read')] : reply));
+      const { text, steps, parts } = await sdk.run({ model, tools });
       assert.equal(text, wanted);
       assert.deepEqual([steps.length, steps[12].finishReason, steps[12].toolCalls], [13, 'stop', []]);
       assert.equal(parts.filter(({ type }) => type === 'tool-input-start').length, sdk.streams ? 12 : 0);
@@ -38,7 +42,7 @@ await onEachSdk((sdk) => {
   }
 
   test('structured output survives the stop', async () => {
-    const model = sdk.model((request) => (toolNames(request).length ? [call('read')] : '{"n":1}'));
+    const model = sdk.model((request) => (mayCall(request) ? [call('read')] : '{"n":1}'));
     const output = sdk.ai.Output.object({ schema: z.object({ n: z.number() }) });
     const { result } = await sdk.run({ model, tools, output });
     assert.deepEqual(await result.output, { n: 1 });
@@ -54,11 +58,35 @@ await onEachSdk((sdk) => {
     );
   });
 
-  test('an answer tool stays for the last step', async () => {
-    const model = sdk.model((request) => [call(toolNames(request)[0])]);
-    const { steps } = await sdk.run({ model, tools: { ...tools, answer: tool() }, toolChoice: 'required' });
-    assert.deepEqual(toolNames(model.requests[12]), ['answer']);
+  test('an answer tool stays callable in the last step', async () => {
+    const model = sdk.model((request) => [call(reminded(request) === LOOP ? 'answer' : 'read')]);
+    const settings = { model, tools: { ...tools, answer: tool() }, toolChoice: 'required' };
+    const { steps, result } = await sdk.run(settings);
     assert.deepEqual([steps.length, steps[12].toolCalls[0].toolName, steps[12].text], [13, 'answer', '']);
+    assert.equal((await stopOf(result)).count, 12);
+  });
+
+  for (const toolChoice of ['required', { type: 'tool', toolName: 'read' }]) {
+    test(`the forced choice ${JSON.stringify(toolChoice)} stands, and its calls are refused once`, async () => {
+      const [model, read] = [sdk.model(() => ['Once more.', call('read')]), mock.fn(() => 'same')];
+      const { text, steps } = await sdk.run({ model, tools: { read: tool(read) }, toolChoice });
+      assert.deepEqual([text, steps.length, read.mock.callCount()], ['Once more.', 14, 12]);
+      assert.deepEqual(model.requests[13].toolChoice, model.requests[0].toolChoice);
+    });
+  }
+
+  test('a run that ends by itself has no stop', async () => {
+    const { result } = await sdk.run({ model: sdk.model(inTurn([call('read')])), tools });
+    assert.equal(await stopOf(result), undefined);
+  });
+
+  test('observe reports the loop, and the requests are those of an unguarded run', async () => {
+    const script = () => inTurn(...Array.from({ length: 14 }, (_, n) => [call('read', undefined, `c${n}`)]));
+    const [guarded, plain, types] = [sdk.model(script()), sdk.model(script()), new Set()];
+    await sdk.run({ model: guarded, tools }, { observe: true, onEvent: ({ type }) => types.add(type) });
+    await sdk.unguarded({ model: plain, tools });
+    assert.equal(JSON.stringify(guarded.requests), JSON.stringify(plain.requests));
+    assert.ok(types.has('stop'));
   });
 
   for (const [title, repeated] of [
@@ -68,7 +96,7 @@ await onEachSdk((sdk) => {
     ['an empty id', call('read', undefined, '')],
   ]) {
     test(`calls with ${title} count`, async () => {
-      const model = sdk.model((request) => (toolNames(request).length ? [repeated] : 'my answer'));
+      const model = sdk.model((request) => (mayCall(request) ? [repeated] : 'my answer'));
       const fail = tool(() => Promise.reject(new Error('broken')));
       const { text } = await sdk.run({ model, tools: { ...tools, fail } });
       assert.deepEqual([text, reminded(model.requests.at(-1))], ['my answer', LOOP]);
@@ -87,7 +115,10 @@ await onEachSdk((sdk) => {
     const read = tool(() => ++runs && 'same');
     await sdk.run({ model, tools: { read } }, { refuseRepeats: 4, onEvent: ({ type }) => types.push(type) });
     assert.deepEqual([runs, reminded(model.requests.at(-1))], [3, LOOP]);
-    assert.match(outputs(model.requests.at(-1))[3].value, /<\/system-reminder>\n\nThis call was not run/);
+    assert.match(
+      outputs(model.requests.at(-1))[3].value,
+      /<\/system-reminder>\n\n(Error: )?This call was not run/,
+    );
     assert.equal(types.filter((type) => type === 'refusal').length, 9);
   });
 
@@ -100,19 +131,19 @@ await onEachSdk((sdk) => {
     assert.match(last.prompt.at(-1).content[0].text, /^<system-reminder>.*12 times/s);
   });
 
-  test('the next user message starts from zero, without the old reminders', async () => {
+  test('the next user message starts from zero, and the old reminders stay', async () => {
     const model = sdk.model(neverListens);
     const { messages } = await sdk.run({ model, tools });
     const again = { role: 'user', content: 'again' };
     await sdk.run({ model, tools, messages: [again, ...messages, again] });
-    assert.equal(reminded(model.requests.at(-1)), '.'.repeat(12) + LOOP);
+    assert.equal(reminded(model.requests.at(-1)), LOOP + LOOP);
   });
 
   test('twenty concurrent runs of one agent, on one list of messages, do not mix', async () => {
     let runs = 0;
     const read = tool(() => new Promise((resolve) => setTimeout(resolve, runs++ % 3, 'same')));
     const twice = [call('read', undefined, 'a'), call('read', undefined, 'b')];
-    const model = sdk.model((request) => (toolNames(request).length ? twice : reminded(request)));
+    const model = sdk.model((request) => (mayCall(request) ? twice : reminded(request)));
     const ask = sdk.agent({ model, tools: { read } });
     const messages = [{ role: 'user', content: 'go' }];
     const results = await Promise.all(Array.from({ length: 20 }, () => ask({ messages })));
@@ -134,7 +165,8 @@ await onEachSdk((sdk) => {
       activeTools: ['read'],
     });
     await sdk.run({ model, tools: { ...tools, other: tool(() => '') }, prepareStep });
-    assert.equal(model.requests.map(reminded).join(''), LOOP);
+    // What was pruned may be fetched again, twice.
+    assert.equal(model.requests.map(reminded).join(''), `..${LOOP}`);
     assert.deepEqual(toolNames(model.requests[0]), ['read', 'read_saved_output']);
   });
 
@@ -167,7 +199,7 @@ await onEachSdk((sdk) => {
     });
     await sdk.run({ model, tools, experimental_steering: steering });
     assert.equal((await outcomes[0]).type, 'delivered');
-    assert.equal(reminded(model.requests.at(-1)), `..R.${LOOP}`);
+    assert.equal(reminded(model.requests.at(-1)), `..RR${LOOP}`);
   });
 
   test('prepareStep may rebuild the messages from their two halves', async () => {

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
-import { test } from 'node:test';
+import { mock, test } from 'node:test';
 import { SAVED_OUTPUT_TOOL } from 'turnguard';
 import { tempDir } from '../support.mjs';
 import { call, inTurn, onEachSdk, outputs, tool } from './support.mjs';
@@ -69,6 +69,22 @@ await onEachSdk((sdk) => {
     const [preview, beside] = await giving({ type: 'text', text: LOG }, image);
     assert.match(preview.text, /^Tool output exceeded/);
     assert.deepEqual(beside, alone);
+  });
+
+  test("the caller's prepareStep sees previews, and each output is stored once", async () => {
+    const [model, store, seen] = [
+      sdk.model(inTurn([call('read')], [call('read')])),
+      mock.fn((name) => name),
+      [],
+    ];
+    const prepareStep = ({ messages }) => {
+      seen.push(outputs({ prompt: messages }));
+      return { messages: [...messages] };
+    };
+    await sdk.run({ model, tools: { read: tool(() => LOG) }, prepareStep }, { store });
+    assert.deepEqual(seen, model.requests.map(outputs));
+    assert.match(seen[2][1].value, /^Tool output exceeded/);
+    assert.equal(store.mock.callCount(), 1);
   });
 
   test('a long error is shortened, and stays an error', async (t) => {

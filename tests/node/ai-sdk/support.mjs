@@ -6,10 +6,16 @@ import { z } from 'zod';
 import { serve } from '../../servers/scripted-server.mjs';
 
 const VERSIONS = [
-  { major: 6, node: 20, ai: 'ai', client: '@ai-sdk/openai-compatible', spec: 'v3' },
-  { major: 7, node: 22, ai: 'ai-7', client: 'openai-compatible-3', spec: 'v4' },
+  {
+    major: 6,
+    node: 20,
+    spec: 'v3',
+    packages: ['ai', '@ai-sdk/openai-compatible', '@ai-sdk/anthropic', '@ai-sdk/amazon-bedrock'],
+  },
+  { major: 7, node: 22, spec: 'v4', packages: ['ai-7', 'openai-compatible-3', 'anthropic-4', 'bedrock-5'] },
 ];
 
+const CLAUDE = 'claude-sonnet-5-5';
 const NO_TELEMETRY = { experimental_telemetry: { isEnabled: false } };
 
 export const call = (toolName, input = { path: 'a' }, id = undefined) => ({ toolName, input, id });
@@ -25,7 +31,9 @@ export const reminded = (request) =>
     .map((output) => (JSON.stringify(output).includes('<system-reminder>') ? 'R' : '.'))
     .join('');
 
-export const neverListens = ({ tools }) => (tools?.length ? [call('read')] : 'my answer');
+export const mayCall = ({ toolChoice }) => toolChoice?.type !== 'none';
+
+export const neverListens = (request) => (mayCall(request) ? [call('read')] : 'my answer');
 
 /** A script that gives each reply in turn, and then answers. */
 export const inTurn =
@@ -90,12 +98,18 @@ async function outcome(pending) {
 }
 
 export async function onEachSdk(define) {
-  for (const { major, node, spec, ...packages } of VERSIONS) {
+  for (const { major, node, spec, packages } of VERSIONS) {
     if (Number.parseInt(process.versions.node, 10) < node) {
       describe(`ai ${major}`, { skip: `needs Node ${node}` }, () => {});
       continue;
     }
-    const [ai, client] = [await import(packages.ai), await import(packages.client)];
+    const [ai, openai, anthropic, bedrock] = await Promise.all(packages.map((name) => import(name)));
+    const clients = {
+      chat: (baseURL) => openai.createOpenAICompatible({ name: 'local', baseURL })('any'),
+      anthropic: (baseURL, id = CLAUDE) => anthropic.createAnthropic({ baseURL, apiKey: 'unused' })(id),
+      converse: (baseURL, id = CLAUDE) =>
+        bedrock.createAmazonBedrock({ baseURL, apiKey: 'unused', region: 'us-east-1' })(`us.anthropic.${id}`),
+    };
     for (const streams of [false, true]) {
       const start = streams ? (settings) => ai.streamText({ ...settings, onError() {} }) : ai.generateText;
       const defaults = (given) => ({ ...NO_TELEMETRY, stopWhen: ai.stepCountIs(50), ...given });
@@ -103,11 +117,12 @@ export async function onEachSdk(define) {
         ai,
         major,
         streams,
+        clients,
         model: (...args) => scriptedModel(spec, ...args),
         /** A model of the real client, for a server that answers with `reply`. */
         async served(t, reply) {
           const { url, bodies } = await serve(t, reply);
-          return { bodies, model: client.createOpenAICompatible({ name: 'local', baseURL: url })('any') };
+          return { bodies, model: clients.chat(url) };
         },
         run: (settings, options) =>
           outcome(
@@ -115,6 +130,7 @@ export async function onEachSdk(define) {
               withTurnGuard(defaults({ prompt: settings.messages ? undefined : 'go', ...settings }), options),
             ),
           ),
+        unguarded: (settings) => outcome(start(defaults({ prompt: 'go', ...settings }))),
         agent(settings, options) {
           const agent = new ai.ToolLoopAgent(withTurnGuard({ ...NO_TELEMETRY, ...settings }, options));
           return (input) => outcome(streams ? agent.stream(input) : agent.generate(input));

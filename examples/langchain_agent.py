@@ -23,7 +23,9 @@ class StuckModel(BaseChatModel):
     def _generate(self, messages, **settings):
         call = {"id": uuid4().hex, "name": "read_log", "args": {"name": "build"}}
         is_refused = getattr(messages[-1], "status", None) == "error"
-        reply = AIMessage("The log shows no error.") if is_refused else AIMessage("", tool_calls=[call])
+        reply = (
+            AIMessage("The log shows no error.") if is_refused else AIMessage("", tool_calls=[call])
+        )
         return ChatResult(generations=[ChatGeneration(message=reply)])
 
 

@@ -15,7 +15,8 @@ def read_log(name: str) -> str:
 
 def stuck_model(request):
     call = function_call("read_log", {"name": "build"}, call_id=uuid4().hex)
-    return [call if request.tools else assistant_message("The log shows no error.")]
+    may_call = request.model_settings.tool_choice != "none"
+    return [call if may_call else assistant_message("The log shows no error.")]
 
 
 def report(event):

@@ -38,15 +38,22 @@ class CapChange(NamedTuple):
 class CappedCall:
     """One model call."""
 
-    def __init__(self, call: _native.CappedCall, config: Config) -> None:
+    def __init__(self, call: _native.CappedCall, config: Config, own_cap: int | None) -> None:
         self._call = call
         self._config = config
+        self._own_cap = own_cap
 
     @property
     def change(self) -> CapChange | None:
         """What to change in the request as the framework made it. None: send it untouched."""
         change = self._call.change()
         return None if change is None else CapChange(**change)
+
+    @property
+    def to_set(self) -> CapChange | None:
+        """`change`, or else the request's own cap: its settings may hold a higher one as well."""
+        is_restated = self._own_cap and not self._config.observes
+        return self.change or (CapChange(self._own_cap) if is_restated else None)
 
     @property
     def cap_on_wire(self) -> int | None:
@@ -75,4 +82,4 @@ class Caps:
         self._config = config
 
     def begin(self, **facts: Unpack[CapFacts]) -> CappedCall:
-        return CappedCall(self._caps.begin(facts), self._config)
+        return CappedCall(self._caps.begin(facts), self._config, facts.get("cap_tokens"))

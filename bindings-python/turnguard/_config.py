@@ -13,12 +13,13 @@ from ._types import Store, TurnGuardEvent
 class Config:
     """Options that core has checked, and the caller's functions, which stay on this side."""
 
-    __slots__ = ("concurrent", "on_event", "settings", "store")
+    __slots__ = ("concurrent", "observes", "on_event", "settings", "store")
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         self.store: Store | None = options.get("store")
         self.on_event = options.get("on_event")
         self.concurrent = options.get("concurrent") is True
+        self.observes = options.get("observe") is True
         # Core refuses whatever is left under these names.
         functions = {name: None for name in ("store", "on_event") if callable(options.get(name))}
         self.settings = _native.Settings({**options, **functions})

@@ -33,7 +33,6 @@ class Setup:
         plain = {**options, "store": None, "on_event": None}
         self.native = _native.Setup(plain, keeps_edits, self.config.store is not None)
         self.caps = None if (cap := given.get("cap")) is None else Caps(cap, self.config)
-        self.observes = bool(given.get("observe"))
         self.needs_size = bool(given.get("cap") or given.get("max_context_tokens"))
 
     def adds_reader_to(self, tool_names: Iterable[str]) -> bool:

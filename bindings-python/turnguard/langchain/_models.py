@@ -99,7 +99,7 @@ class Models:
         self, request: ModelRequest[Any], caps: Caps, usage: ContextUsage
     ) -> ModelRequest[Any]:
         self.calls = self.calls or [it.begin(caps, usage) for it in self._all]
-        changes = [it.change for it in self.calls]
+        changes = [it.to_set for it in self.calls]
         if not any(changes):
             return request
         models, settings = zip(*map(_ChatModel.capped, self._all, changes), strict=True)

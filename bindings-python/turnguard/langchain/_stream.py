@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from traceback import clear_frames
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, AIMessageChunk, AnyMessage, message_chunk_to_message
@@ -23,6 +23,10 @@ register_configure_hook(cast(Any, _listener), inheritable=False)
 
 class _HangUp(BaseException):
     """Not an `Exception`, which a retry or a fallback would answer with another request."""
+
+    # `agenerate` takes whatever is no `Exception` for a result, before it raises it.
+    generations: ClassVar[list[Any]] = []
+    llm_output = None
 
 
 class Listener(BaseCallbackHandler):

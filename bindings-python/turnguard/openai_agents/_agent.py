@@ -179,7 +179,7 @@ class _Hooks(AgentHooks[Any]):
             if step is None:
                 # If ours was taken but never called, it was not the SDK that took it.
                 run.lends_model &= request.model is None
-                step = run.rule(response, agent.model_settings.max_tokens, hit_cap=False)
+                step = run.rule_late(response, agent.model_settings.max_tokens)
             # A tool's error leads back to the context, which the run must not keep alive.
             run.request = Request([], "")
             run.behavior = _behavior(request.toolbox, run.items.final_tools, agent.output_type)

@@ -66,7 +66,7 @@ class GuardedModel:
                 async for event in stream:
                     for passed in listener.take(event):
                         yield passed
-                    if listener.hangs_up:
+                    if listener.is_over:
                         break
                 return
             except Exception as error:
@@ -136,7 +136,7 @@ class _ModelCall:
                 usage=self._run.conversation.usage(),
             )
             self._capped.append(begun)
-        self.cap, change = self._capped[0].cap_on_wire, self._capped[0].change
+        self.cap, change = self._capped[0].cap_on_wire, self._capped[0].to_set
         if change is None:
             return settings
         new = with_budget(with_cap(own, change.cap_tokens), change.thinking_budget_tokens)

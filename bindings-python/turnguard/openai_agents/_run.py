@@ -55,10 +55,13 @@ class Run:
         self._asked: list[Item] = []
         self._awaited: set[str] = set()
         self._made: set[tuple[str, str]] = set()
+        self._skipped: list[tuple[int, list[Item]]] = []
 
     async def prepare(self, *, may_forbid_calls: bool) -> list[Item]:
         """The request's input, as the model is to get it."""
-        request, given = self.request, self.request.input or []
+        request, given = self.request, [*(self.request.input or ())]
+        for at, items in self._skipped:
+            given[at:at] = items
         of_last_step = [it for it in given if kind_of(it) and it.get("call_id") in self._awaited]
         if self._awaited and not of_last_step:
             # Another run has been given this one's context, or a handoff has dropped its history.
@@ -98,6 +101,18 @@ class Run:
         self._made |= {(it["id"], it["args"]) for it in calls}
         return request.step
 
+    def rule_late(self, response: ModelResponse, cap: int | None) -> Step:
+        """`rule`, for a reply that the SDK has seen. The calls that it skips go into our requests."""
+        renamed = [self._with_unused_id(it) for it in response.output]
+        step = self.rule(replace(response, output=renamed), cap, hit_cap=False)
+        for new in (
+            new for new, old in zip(renamed, response.output, strict=True) if new is not old
+        ):
+            answer = {"call_id": new.call_id, "output": self.request.toolbox.answers[new.call_id]}
+            items = [new.model_dump(exclude_none=True), {"type": "function_call_output", **answer}]
+            self._skipped.append((len(self._asked), items))
+        return step
+
     def amend(self, response: ModelResponse, cap: int | None, *, hit_cap: bool) -> list[Any]:
         """`rule`, for a reply that the SDK has yet to see. Gives the output that it is to see."""
         output = [self._with_unused_id(it) for it in response.output]
@@ -119,7 +134,7 @@ class Run:
         Under another id the call is in the history and counts. It still doesn't run again.
         """
         is_replay = it.type == "function_call" and (it.call_id, it.arguments) in self._made
-        if self.setup.observes or not is_replay:
+        if self.setup.config.observes or not is_replay:
             return it
         earlier: dict[str, Any] = {}
         for old in self._asked:

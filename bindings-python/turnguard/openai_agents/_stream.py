@@ -37,7 +37,8 @@ class Listener:
         self._items: dict[int, Any] = {}
         self._done: list[Any] = []
         self._pieces: dict[int, list[str]] = defaultdict(list)
-        self.has_begun = self.hangs_up = False
+        self.has_begun = self.is_over = False
+        """The rest of the stream is not to be read."""
 
     def take(self, event: Any) -> list[TResponseStreamEvent]:
         """The events to pass on in its place."""
@@ -64,7 +65,7 @@ class Listener:
 
     def _hang_up(self, event: Any) -> list[TResponseStreamEvent]:
         """The server never finished this reply, so nothing in it keeps the server's id."""
-        self.hangs_up, output = True, []
+        self.is_over, output = True, []
         for at, pieces in sorted(self._pieces.items()):
             item, text = self._items.get(at), "".join(pieces)
             if _is_function_call(item):
@@ -78,6 +79,8 @@ class Listener:
         return self._end(last, output, hit_cap=True)
 
     def _end(self, last: Any, output: list[Any], *, hit_cap: bool) -> list[TResponseStreamEvent]:
+        # The SDK's model raises when it is read past an incomplete reply.
+        self.is_over |= last.type == "response.incomplete"
         told = self._response.usage
         usage = Usage()
         if told:

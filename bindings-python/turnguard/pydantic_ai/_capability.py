@@ -55,7 +55,38 @@ class _Run:
         self.sending = Sending(self.conversation, setup.caps)
         self.streams = False
         self.step: Step | None = None
+        """The ruling on the reply to the latest request, once that has come."""
         self.cut_call_id: str | None = None
+
+    def ruled(self, response: ModelResponse) -> ModelResponse:
+        """`response` as core's ruling leaves it."""
+        calls = response.tool_calls
+        step = self.step = self.step or self.conversation.after_reply(self._told(response))
+        self.cut_call_id = calls[-1].tool_call_id if step.has_cut_call else None
+        if step.has_cut_call:
+            # With "length", the framework would raise before the model has heard of the cut.
+            return replace(response, finish_reason="tool_call")
+        if step.stop is None:
+            return response
+        metadata = metadata_with(response, stop=asdict(step.stop))
+        if step.closing:
+            closing = [TextPart(step.closing)]
+            return replace(response, parts=closing, finish_reason="stop", metadata=metadata)
+        dropped = {id(calls[at]) for at in step.dropped}
+        parts = [it for it in response.parts if id(it) not in dropped]
+        return replace(response, parts=parts, metadata=metadata)
+
+    def _told(self, response: ModelResponse) -> outline.Part:
+        answers = self.messages.output_tools
+        return outline.reply(
+            response.text or "",
+            [call_of(it, is_answer=it.tool_name in answers) for it in response.tool_calls],
+            has_media=bool(response.files),
+            hit_cap=response.finish_reason == "length",
+            cap=self.sending.cap,
+            input_tokens=response.usage.input_tokens,
+            output_tokens=response.usage.output_tokens,
+        )
 
 
 class TurnGuardCapability(AbstractCapability[Any]):
@@ -96,7 +127,9 @@ class TurnGuardCapability(AbstractCapability[Any]):
         for at, edit in prepared.lasting.items():
             run.messages.keep(ctx.messages, shown[at], edit)
             sent = joined(sent) if edit[1:] else sent
-        request.messages = sent
+        request.messages, run.step = sent, None
+        # `run_stream` hands an answer over, and runs its calls, before `after_model_request`.
+        run.sending.amend = run.ruled if prepared.stop else None
         if prepared.forbids_calls:
             request.model_settings = {**(request.model_settings or {}), "tool_choice": "none"}
         return request
@@ -111,30 +144,8 @@ class TurnGuardCapability(AbstractCapability[Any]):
     async def after_model_request(
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
     ) -> ModelResponse:
-        run, calls = self._run, response.tool_calls
-        reply = outline.reply(
-            response.text or "",
-            [call_of(it, is_answer=it.tool_name in run.messages.output_tools) for it in calls],
-            has_media=bool(response.files),
-            hit_cap=response.finish_reason == "length",
-            cap=run.sending.cap,
-            input_tokens=response.usage.input_tokens,
-            output_tokens=response.usage.output_tokens,
-        )
-        step = run.step = run.conversation.after_reply(reply)
-        run.cut_call_id = calls[-1].tool_call_id if step.has_cut_call else None
-        if step.has_cut_call:
-            # With "length", the framework would raise before the model has heard of the cut.
-            return replace(response, finish_reason="tool_call")
-        if step.stop is None:
-            return response
-        metadata = metadata_with(response, stop=asdict(step.stop))
-        if step.closing:
-            closing = [TextPart(step.closing)]
-            return replace(response, parts=closing, finish_reason="stop", metadata=metadata)
-        dropped = {id(calls[at]) for at in step.dropped}
-        parts = [it for it in response.parts if id(it) not in dropped]
-        return replace(response, parts=parts, metadata=metadata)
+        run = self._run
+        return response if run.step else run.ruled(response)
 
     async def before_tool_validate(
         self, ctx: RunContext[Any], *, call: ToolCallPart, tool_def: ToolDefinition, args: Any

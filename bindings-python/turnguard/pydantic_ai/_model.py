@@ -5,7 +5,7 @@ There it sees every setting, and a refused cap is corrected before any fallback 
 
 from __future__ import annotations
 
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar, cast
@@ -43,6 +43,8 @@ class Sending:
     caps: Caps | None
     cap: int | None = None
     """That of the latest request."""
+    amend: Callable[[ModelResponse], ModelResponse] | None = None
+    """Applies to a streamed reply once it has ended."""
 
 
 class GuardedModel(WrapperModel):
@@ -85,7 +87,7 @@ class GuardedModel(WrapperModel):
                 except Exception as error:
                     if not call.should_retry(error):
                         raise
-            yield _heard(stream, self._sending.conversation) if self._listens else stream
+            yield _heard(stream, self._sending) if self._listens else stream
 
 
 class _ModelCall:
@@ -119,7 +121,7 @@ class _ModelCall:
         if self._call is None:
             return self._settings
         self._sending.cap = self._call.cap_on_wire
-        if (change := self._call.change) is None:
+        if (change := self._call.to_set) is None:
             return self._settings
         own = self.model.settings or {}
         settings = with_cap({**own, **(self._settings or {})}, change.cap_tokens)
@@ -138,9 +140,9 @@ class _ModelCall:
             raise ModelContextWindowExceededError(name, str(overflow)) from overflow
 
 
-def _heard(stream: StreamedResponse, conversation: Conversation[ModelMessage]) -> StreamedResponse:
+def _heard(stream: StreamedResponse, sending: Sending) -> StreamedResponse:
     """`stream`, but one that runs away ends as if it had hit its cap."""
-    has_ended = False
+    has_ended, amend = False, sending.amend
 
     async def listen() -> AsyncIterator[ModelResponseStreamEvent]:
         nonlocal has_ended
@@ -150,16 +152,20 @@ def _heard(stream: StreamedResponse, conversation: Conversation[ModelMessage]) -
             if isinstance(event, PartStartEvent):
                 parts[event.index] = event.part
             if isinstance(event, PartStartEvent | PartDeltaEvent) and _runs_away(
-                conversation, parts.get(event.index), event
+                sending.conversation, parts.get(event.index), event
             ):
-                has_ended, stream.finish_reason = True, "length"
+                stream.finish_reason = "length"
                 with suppress(NotImplementedError):
                     await stream.close_stream()
                 yield PartEndEvent(index=event.index, part=stream.get().parts[-1])
-                return
+                break
+        has_ended = True
 
     def get(_: object) -> ModelResponse:
-        return replace(stream.get(), state="complete") if has_ended else stream.get()
+        response = stream.get()
+        if has_ended and stream.finish_reason == "length":
+            response = replace(response, state="complete")
+        return amend(response) if amend and has_ended else response
 
     events = listen()
     return _view(stream, __aiter__=lambda _: events, get=get)

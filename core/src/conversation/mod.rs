@@ -105,7 +105,7 @@ impl Conversation {
         let latest = self.history.latest();
         for step in reopened..=latest {
             self.history.pair(step);
-            rewrite.recognise(&mut self.history, step);
+            rewrite.recognise(&mut self.history, step, self.setup.settings.max_chars());
         }
         let lost = rewrite.lost();
         if let Some((step, judged_as)) = lost {

@@ -6,6 +6,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use super::entry::{Body, Entry};
 use super::history::History;
 use super::outcome::{Edits, Form, Outcome, args_text};
+use crate::text::char_count;
 
 /// What had been counted in the messages that the host has taken back.
 #[derive(Default)]
@@ -37,7 +38,7 @@ impl Rewrite {
     }
 
     /// Marks what `step` holds again as counted.
-    pub(super) fn recognise(&mut self, history: &mut History, step: usize) {
+    pub(super) fn recognise(&mut self, history: &mut History, step: usize, max_chars: usize) {
         if self.results.is_empty() && self.heard.is_empty() {
             return;
         }
@@ -45,7 +46,7 @@ impl Rewrite {
         for entry in history.entries_mut(step) {
             match &mut entry.body {
                 Body::Result(new) if new.edits.is_none() => {
-                    judged_as = self.carry_over(new).or(judged_as);
+                    judged_as = self.carry_over(new, max_chars).or(judged_as);
                 }
                 Body::Said(said) => {
                     said.is_heard |= self.heard.contains(&said.content.output.to_string());
@@ -58,8 +59,12 @@ impl Rewrite {
         }
     }
 
-    fn carry_over(&mut self, new: &mut Outcome) -> Option<u64> {
-        let (old, place) = self.results.get_mut(&identity(new))?.pop_front()?;
+    fn carry_over(&mut self, new: &mut Outcome, max_chars: usize) -> Option<u64> {
+        // A host shortens or marks a result. One that grew this much is another with the same id.
+        let most = |old: &Outcome| char_count(&*old.own.text()).saturating_add(max_chars);
+        let olds = self.results.get_mut(&identity(new))?;
+        olds.front().filter(|(old, _)| char_count(&*new.own.text()) <= most(old))?;
+        let (old, place) = olds.pop_front()?;
         let mut edits = old.edits.unwrap_or_default();
         let holds_our_edits = new.has_reminder() || matches!(new.form, Form::Preview(_));
         if new.name != old.name {

@@ -3,8 +3,6 @@ import sys
 
 import pytest
 
-from .server import Server
-
 # LangChain and Pydantic AI need Python 3.11.
 collect_ignore_glob = ["test_*.py"] if sys.version_info < (3, 11) else []
 
@@ -19,14 +17,8 @@ os.environ.update(
 )
 
 
-@pytest.fixture
-def server():
-    with Server() as running:
-        yield running
-
-
 CHAT_DRIVERS = ["LangChain", "PydanticAI", "OpenAIAgents"]
-OTHER_DRIVERS = ["LangChainClaude", "PydanticAIClaude"]
+OTHER_DRIVERS = ["LangChainClaude", "PydanticAIClaude", "OpenAIAgentsResponses"]
 
 
 def pytest_configure(config):

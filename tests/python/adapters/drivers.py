@@ -21,17 +21,17 @@ from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 from openai import AsyncOpenAI
+from provider import REMINDERS
 from pydantic_ai.messages import ModelMessagesTypeAdapter
 from pydantic_ai.models.anthropic import AnthropicModel
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.anthropic import AnthropicProvider
 from pydantic_ai.providers.openai import OpenAIProvider
-from turnguard import ContextOverflowError
+from turnguard import ContextOverflowError, langchain, openai_agents
+from turnguard import pydantic_ai as pydantic_adapter
 from turnguard.langchain import TurnGuardMiddleware
 from turnguard.openai_agents import with_turn_guard
 from turnguard.pydantic_ai import TurnGuardCapability
-
-from .server import REMINDERS
 
 REJECTION = "The user said no."
 CLIENT = {"api_key": "unused", "max_retries": 0}
@@ -43,6 +43,7 @@ class Reply:
     output: Any
     native: Any
     streamed: str = ""
+    stop: Any = None
 
 
 class Driver:
@@ -91,7 +92,8 @@ class LangChain(Driver):
     @staticmethod
     def _reply(state, thread, streamed=""):
         output = state.get("structured_response") or state["messages"][-1].text
-        return Reply(None if "__interrupt__" in state else output, thread, streamed)
+        stop = langchain.stop_of(state)
+        return Reply(None if "__interrupt__" in state else output, thread, streamed, stop)
 
     def ask(self, prompt="go", after=None):
         request, thread = self._request(prompt, after)
@@ -149,7 +151,8 @@ class PydanticAI(Driver):
     @staticmethod
     def _reply(result):
         is_paused = isinstance(result.output, pydantic_ai.DeferredToolRequests)
-        return Reply(None if is_paused else result.output, result)
+        stop = pydantic_adapter.stop_of(result)
+        return Reply(None if is_paused else result.output, result, stop=stop)
 
     def ask(self, prompt="go", after=None):
         return self._reply(self.agent.run_sync(prompt, message_history=self._history(after)))
@@ -160,7 +163,7 @@ class PydanticAI(Driver):
     async def stream(self, prompt):
         async with self.agent.run_stream(prompt) as result:
             output = await result.get_output()
-            return Reply(output, result, output)
+            return Reply(output, result, output, pydantic_adapter.stop_of(result))
 
     def resume(self, paused, *approvals):
         ids = [call.tool_call_id for call in paused.native.output.approvals]
@@ -181,33 +184,38 @@ def agents_model(url):
 
 
 class OpenAIAgents(Driver):
+    model = staticmethod(agents_model)
     overflow = ContextOverflowError
 
     def build(self, url, tools, gated, settings, output_type, options):
         agent = agents.Agent(
             name="tester",
-            model=agents_model(url),
+            model=self.model(url),
             model_settings=agents.ModelSettings(**settings),
             tools=[agents.function_tool(it, needs_approval=it.__name__ in gated) for it in tools],
             output_type=output_type,
         )
         return with_turn_guard(agent, **options)
 
+    @staticmethod
+    def _reply(result, streamed=""):
+        return Reply(result.final_output, result, streamed, openai_agents.stop_of(result))
+
     def ask(self, prompt="go", after=None):
         history = after.native.to_input_list() if after else []
         request = [*history, {"role": "user", "content": prompt}]
         result = agents.Runner.run_sync(self.agent, request, max_turns=30)
-        return Reply(result.final_output, result)
+        return self._reply(result)
 
     async def aask(self, prompt):
         result = await agents.Runner.run(self.agent, prompt, max_turns=30)
-        return Reply(result.final_output, result)
+        return self._reply(result)
 
     async def stream(self, prompt):
         result = agents.Runner.run_streamed(self.agent, prompt, max_turns=30)
         raw = [it.data async for it in result.stream_events() if it.type == "raw_response_event"]
         texts = [it.delta for it in raw if it.type == "response.output_text.delta"]
-        return Reply(result.final_output, result, "".join(texts))
+        return self._reply(result, "".join(texts))
 
     def resume(self, paused, *approvals):
         stored = paused.native.to_state().to_string()
@@ -218,4 +226,10 @@ class OpenAIAgents(Driver):
             else:
                 state.reject(item, rejection_message=REJECTION)
         result = agents.Runner.run_sync(self.agent, state)
-        return Reply(result.final_output, result)
+        return self._reply(result)
+
+
+class OpenAIAgentsResponses(OpenAIAgents):
+    @staticmethod
+    def model(url):
+        return agents.OpenAIResponsesModel("m", AsyncOpenAI(base_url=url, **CLIENT))

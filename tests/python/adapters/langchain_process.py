@@ -8,9 +8,8 @@ from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.prebuilt import ToolRuntime
 from langgraph.types import Command, interrupt
+from provider import LOG, REMINDERS
 from turnguard.langchain import TurnGuardMiddleware
-
-from .server import LOG, REMINDERS
 
 
 @tool

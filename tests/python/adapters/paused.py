@@ -12,12 +12,11 @@ from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.prebuilt import ToolRuntime
 from langgraph.types import interrupt
+from provider import ANSWER, Server
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
 from turnguard.langchain import TurnGuardMiddleware
 from turnguard.pydantic_ai import TurnGuardCapability
-
-from .server import ANSWER, Server
 
 RELEASED = Path(__file__).parents[2] / "released"
 [SAVED] = (RELEASED / "saved").iterdir()

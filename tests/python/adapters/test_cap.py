@@ -1,8 +1,11 @@
 """What every adapter does about the completion cap."""
 
-import pytest
+from datetime import date
 
-from .server import ANSWER, LOG, Refused, once
+import pytest
+from provider import ANSWER, LOG, Refused, once
+
+from .drivers import LangChainClaude, PydanticAIClaude
 
 OPENAI = {"provider": "openai"}
 WINDOW = "This model's maximum context length is 10000 tokens."
@@ -133,3 +136,18 @@ def test_an_error_that_no_number_cures_passes(make, mode, server, look, why):
     with pytest.raises(Exception, match=why[:13]):
         make(look, own_cap=500, cap=OPENAI).run(mode)
     assert caps(server) == [500]
+
+
+@pytest.mark.parametrize(("most", "sent"), [(20_000, (9000, 4000)), (3000, (3000, 1500))])
+@pytest.mark.parametrize("driver", [LangChainClaude, PydanticAIClaude])
+def test_a_thinking_budget_stays_under_the_cap(driver, server, most, sent):
+    thinking = {"thinking": {"type": "enabled", "budget_tokens": 4000}}
+    cap = {"provider": "anthropic", "max_completion_tokens": most}
+    assert driver(server.url, [], own_cap=9000, body=thinking, cap=cap).ask().output == ANSWER
+    budget = server.last.body["thinking"]["budget_tokens"]
+    assert (len(server.requests), server.last.cap, budget) == (1, *sent)
+
+
+def test_a_value_that_cannot_be_measured_ends_no_run(make, server, look):
+    server.model, look.answer = once(("look", {"path": "a"})), {date(2031, 1, 1): 1}
+    assert make(look, cap={**OPENAI, "max_context_tokens": 50_000}).ask().output == ANSWER

@@ -22,12 +22,12 @@ from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.prebuilt import ToolRuntime
 from langgraph.types import Command
+from provider import ANSWER, LADDER, LOG, MARKER, REMINDERS, levels, once
 from pydantic import BaseModel
 from turnguard import STOPPED_TEXT
 from turnguard.langchain import TurnGuardMiddleware
 
 from .drivers import chat_openai
-from .server import ANSWER, LADDER, LOG, MARKER, REMINDERS, levels, once
 from .test_output import saved_path
 
 A = ("look", {"path": "a"})
@@ -88,9 +88,9 @@ def test_the_guards_state_is_not_in_the_output(build, look):
 
 
 def test_duplicates_run_once_on_a_single_worker(build, server, look):
-    server.model = once(A, A, A)
+    server.model = once(A, A)
     build(look).invoke(GO, {"max_concurrency": 1})
-    assert (look.runs, server.last.results) == (["a"], ["nothing new"] * 3)
+    assert (look.runs, server.last.results) == (["a"], ["nothing new"] * 2)
 
 
 @pytest.mark.parametrize("place", ["outer", "inner"])
@@ -209,13 +209,13 @@ def test_a_direct_answer_reaches_the_caller_whole(build, look):
 
 
 @pytest.mark.parametrize("found", [True, "maybe"])
-def test_the_output_tool_is_kept_for_one_last_step(build, server, look, found):
+def test_the_output_tool_stays_callable_after_the_stop(build, server, look, found):
     class Report(BaseModel):
         found: bool
 
-    server.model = lambda request: [A if "look" in request.tools else ("Report", {"found": found})]
+    server.model = lambda request: [("Report", {"found": found}) if request.was_refused else A]
     state = build(look, response_format=ToolStrategy(Report)).invoke(GO)
-    assert (server.last.tools, len(server.requests)) == (["Report"], 13)
+    assert (len(look.runs), len(server.requests)) == (12, 14)
     if found is True:
         assert state["structured_response"] == Report(found=True)
     else:

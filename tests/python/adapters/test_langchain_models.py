@@ -10,10 +10,10 @@ from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.runnables import ConfigurableField
 from langchain_core.tools import tool
+from provider import ANSWER, Refused
 from turnguard.langchain import TurnGuardMiddleware
 
 from .drivers import CLIENT, chat_openai
-from .server import ANSWER, Refused
 from .test_cap import caps, strict
 
 
@@ -117,4 +117,4 @@ def test_a_wrapper_that_hides_its_cap_is_left_alone(ask, server, wrap):
 def test_a_model_with_no_field_for_the_cap_gets_it_as_a_setting(ask):
     assert ask(Relay(), 900) == "{'max_tokens': 900}"
     assert ask(Relay().bind(max_output_tokens=300), 900) == "{'max_output_tokens': 300}"
-    assert ask(Relay().bind(num_predict=-1)) == "{'num_predict': -1}"
+    assert "max_tokens" not in ask(Relay().bind(num_predict=-1))

@@ -21,11 +21,11 @@ from agents import (
 )
 from agents.mcp import MCPServerStdio
 from agents.testing import ScriptedModel, assistant_message, function_call
+from provider import ANSWER, LADDER, LOG, REMINDERS, level, levels, looping, once, until_refused
 from turnguard import STOPPED_TEXT, TurnGuardError
 from turnguard.openai_agents import with_turn_guard
 
 from .drivers import agents_model
-from .server import ANSWER, LADDER, LOG, REMINDERS, level, levels, looping, once
 from .test_output import saved_path
 
 A = ("look", {"path": "a"})
@@ -66,16 +66,15 @@ def test_an_earlier_stop_fits_the_default_turn_limit(server, look):
 
 
 def test_a_repeated_id_stops_a_model_from_the_runs_config_on_time(build, server, look):
-    server.call_id = lambda index: "call"
+    server.model, server.call_id = until_refused(), lambda index: "call"
     config = RunConfig(model=agents_model(server.url))
     assert run(build(look, model=ScriptedModel()), run_config=config).final_output == ANSWER
-    assert len(server.requests) == 13
+    assert len(server.requests) == 14
 
 
 def test_one_id_twice_in_a_step_is_one_call(build, server, look):
     server.model, server.call_id = looping(A, A), lambda index: f"call_{len(server.requests)}"
-    config = RunConfig(model=agents_model(server.url))
-    assert run(build(look, model=ScriptedModel()), run_config=config).final_output == ANSWER
+    assert run(build(look)).final_output == ANSWER
     assert (levels(server.last), len(server.requests)) == (LADDER, 13)
 
 
@@ -125,14 +124,14 @@ def test_a_model_name_is_resolved_by_the_runs_provider(build, server, look):
     provider = OpenAIProvider(base_url=server.url, api_key="unused", use_responses=False)
     agent = build(look, model="named")
     assert run(agent, run_config=RunConfig(model_provider=provider)).final_output == STOPPED_TEXT
-    assert (levels(server.last), server.last.tools) == (LADDER, [])
+    assert (levels(server.last), server.last.may_call) == (LADDER, False)
     assert agent.model == server.last.body["model"] == "named"
 
 
 def test_a_model_from_the_runs_config_is_stopped_too(build, server, look):
-    config = RunConfig(model=agents_model(server.url))
+    server.model, config = until_refused(), RunConfig(model=agents_model(server.url))
     assert run(build(look, model=ScriptedModel()), run_config=config).final_output == ANSWER
-    assert (levels(server.last), server.last.tools) == (LADDER, [])
+    assert (levels(server.last)[:12], len(look.runs)) == (LADDER, 12)
 
 
 def test_wrong_use_is_refused(build):
@@ -162,18 +161,18 @@ def test_previews_carry_over_a_handoff_to_a_guarded_agent(build, server, look):
     def model(request):
         if len(request.results) == 1:
             return [("transfer_to_second", {})]
-        return [A] if request.tools else ANSWER
+        return [A] if request.may_call else ANSWER
 
     server.model, look.answer = model, LOG
     second = build(look, name="second")
     assert run(build(look, handoffs=[second])).last_agent is second
-    assert (levels(server.last)[-1], server.last.tools) == (3, [])
+    assert (levels(server.last)[-1], server.last.may_call) == (3, False)
     assert max(map(len, server.last.results)) < 5000
 
 
-def test_handoffs_are_off_in_the_last_step(build, server, look):
+def test_handoffs_stay_in_the_last_step_and_are_forbidden(build, server, look):
     run(build(look, handoffs=[build(name="second")]))
-    assert (server.requests[-2].tools[-1], server.last.tools) == ("transfer_to_second", [])
+    assert (server.last.tools[-1], server.last.may_call) == ("transfer_to_second", False)
 
 
 def test_a_tool_that_ends_the_run_gives_its_whole_output(build, look):
@@ -231,13 +230,14 @@ def test_a_conversation_that_the_server_keeps_is_guarded(build, look):
     model = ScriptedModel([*calls, [assistant_message(ANSWER)]])
     assert run(build(look, model=model), auto_previous_response_id=True).final_output == ANSWER
     sent = [[level(it["output"]) for it in call.input] for call in model.calls[1:]]
-    assert (sent, model.calls[-1].tools) == ([[it] for it in LADDER], [])
+    assert sent == [[it] for it in LADDER]
+    assert model.calls[-1].model_settings.tool_choice == "none"
 
 
 def test_an_agent_that_is_a_tool_has_turns_of_its_own(build, server, look):
     def model(request):
         if request.prompt == "inner":
-            return [A] if request.tools else f"inner: {levels(request)}"
+            return [A] if request.may_call else f"inner: {levels(request)}"
         return ANSWER if request.results else [("helper", {"input": "inner"})]
 
     server.model = model

@@ -4,9 +4,8 @@ import re
 from pathlib import Path
 
 import pytest
+from provider import ANSWER, LOG, MARKER, once
 from turnguard import run_saved_output_tool
-
-from .server import ANSWER, LOG, MARKER, once
 
 A = ("look", {"path": "a"})
 

@@ -2,6 +2,7 @@ import asyncio
 from pathlib import Path
 
 import pytest
+from provider import ANSWER, LADDER, LOG, REMINDERS, levels, looping, once
 from pydantic_ai import (
     Agent,
     ApprovalRequired,
@@ -20,7 +21,6 @@ from turnguard import STOPPED_TEXT, run_saved_output_tool
 from turnguard.pydantic_ai import TurnGuardCapability
 
 from .drivers import pydantic_model
-from .server import ANSWER, LADDER, LOG, REMINDERS, levels, looping, once
 from .test_output import saved_path
 
 A = ("look", {"path": "a"})
@@ -78,7 +78,7 @@ def test_a_typed_output_that_never_comes_is_the_frameworks_error(build, server, 
     server.model = lambda request: [A]
     with pytest.raises(OutputRetriesExceeded):
         build(look, output_type=int).run_sync("go")
-    assert (len(look.runs), server.last.tools) == (12, ["final_result"])
+    assert len(look.runs) == 12
 
 
 def test_a_tool_that_asks_for_approval_asks_for_each_duplicate(build, server):

@@ -3,6 +3,7 @@
 import asyncio
 
 import pytest
+from provider import ANSWER, Refused
 from pydantic_ai import Agent
 from pydantic_ai.capabilities import ModelFallback
 from pydantic_ai.exceptions import FallbackExceptionGroup, ModelContextWindowExceededError
@@ -13,7 +14,6 @@ from pydantic_ai.models.wrapper import WrapperModel
 from turnguard.pydantic_ai import TurnGuardCapability
 
 from .drivers import pydantic_model
-from .server import ANSWER, Refused
 from .test_cap import caps, strict
 
 CHAINS = {

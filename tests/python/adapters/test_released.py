@@ -8,10 +8,10 @@ import pydantic_ai
 import pytest
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.types import Command
+from provider import ANSWER, level
 from pydantic_ai.messages import ModelMessagesTypeAdapter
 
 from . import paused
-from .server import ANSWER, level
 
 
 def resume_langgraph(url, loop, folder):

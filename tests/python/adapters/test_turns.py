@@ -1,16 +1,26 @@
 """What every adapter does about repeats."""
 
 import asyncio
-import json
 import subprocess
 import sys
 
 import pytest
+from provider import (
+    ANSWER,
+    LADDER,
+    LOG,
+    Move,
+    assert_append_only,
+    level,
+    levels,
+    looping,
+    once,
+    text,
+)
 from pydantic import BaseModel
-from turnguard import STOPPED_TEXT, TurnGuardError
+from turnguard import STOPPED_TEXT, Stop, TurnGuardError
 
 from .drivers import REJECTION
-from .server import ANSWER, LADDER, LOG, level, levels, looping, once, text
 
 A, B = ("look", {"path": "a"}), ("look", {"path": "b"})
 
@@ -98,11 +108,17 @@ def test_calls_with_invalid_arguments_count(make, server, look):
 
 
 def test_parallel_duplicates_run_once(make, mode, server, look):
-    server.model, events = once(A, A, A, B), []
+    server.model, events = once(A, A, B), []
     make(look, on_event=events.append).run(mode)
     assert sorted(look.runs) == ["a", "b"]
-    assert server.last.results == ["nothing new"] * 4
-    assert [it.type for it in events] == ["reuse", "reuse"]
+    assert server.last.results == ["nothing new"] * 3
+    assert [it.type for it in events] == ["reuse"]
+
+
+def test_a_call_that_repeats_within_a_step_is_reminded(make, server, look):
+    server.model = once(A, A, A)
+    make(look).ask()
+    assert (look.runs, levels(server.last)) == (["a"], [0, 0, 1])
 
 
 @pytest.mark.parametrize(
@@ -162,12 +178,34 @@ def test_the_next_user_message_starts_from_zero(make, server, look):
     events = []
     agent = make(look, on_event=events.append)
     first = agent.ask()
-    sent = server.last.messages
     assert agent.ask("again", after=first).output == ANSWER
     assert levels(server.last) == LADDER
     assert (len(look.runs), len(events)) == (24, 24)
-    # A prompt cache needs the earlier turn as it was.
-    assert json.dumps(server.last.messages[: len(sent)]) == json.dumps(sent)
+    assert_append_only(server.requests)
+
+
+@pytest.mark.every_api
+def test_the_result_says_whether_the_guard_ended_the_run(make, mode, server, look):
+    events = []
+    assert make(look, on_event=events.append).run(mode).stop == Stop("same_call", 12)
+    assert [(it.pattern, it.count) for it in events if it.type == "stop"] == [("same_call", 12)]
+    server.model = once(A)
+    assert make(look).run(mode).stop is None
+
+
+def test_an_answer_with_a_stray_call_is_kept(make, mode, server, look):
+    server.model = lambda request: [A] if request.may_call else Move(ANSWER, [A])
+    assert (make(look).run(mode).output, len(look.runs)) == (ANSWER, 12)
+
+
+@pytest.mark.every_api
+def test_observing_changes_nothing(make, server, look, tmp_path):
+    server.model = lambda request: [A, A] if len(request.results) < 26 else ANSWER
+    look.answer, events = LOG[:60_000], []
+    reply = make(look, observe=True, on_event=events.append).ask()
+    assert (reply.output, reply.stop, len(look.runs)) == (ANSWER, None, 26)
+    assert (server.last.results, server.last.tools) == ([look.answer] * 26, ["look"])
+    assert ("stop" in [it.type for it in events], list(tmp_path.iterdir())) == (True, [])
 
 
 def test_twenty_concurrent_runs_do_not_mix(make, server, look):

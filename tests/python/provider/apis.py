@@ -51,6 +51,7 @@ class Chat:
         self.body, self.messages = body, body["messages"]
         self.tools = [tool["function"]["name"] for tool in body.get("tools", [])]
         self.forbids_calls = body.get("tool_choice") == "none"
+        self.cap = body.get("max_completion_tokens", body.get("max_tokens"))
 
     def check(self):
         pass
@@ -103,15 +104,15 @@ class Anthropic:
     path = "/messages"
 
     def __init__(self, body):
-        self.body = body
+        self.body, self.cap = body, body["max_tokens"]
         self.tools = [tool["name"] for tool in body.get("tools", [])]
         self.forbids_calls = body.get("tool_choice", {}).get("type") == "none"
         self.messages = [it for message in body["messages"] for it in _as_chat(message)]
 
     def check(self):
-        cap, choice = self.body["max_tokens"], self.body.get("tool_choice", {})
+        choice = self.body.get("tool_choice", {})
         budget = self.body.get("thinking", {}).get("budget_tokens")
-        if budget is not None and not 1024 <= budget < cap:
+        if budget is not None and not 1024 <= budget < self.cap:
             raise Refused("`max_tokens` must be greater than `thinking.budget_tokens`.")
         if choice.get("type") == "tool" and choice["name"] not in self.tools:
             raise Refused(f"Tool '{choice['name']}' not found in provided tools")
@@ -185,7 +186,110 @@ class Anthropic:
         end = {"stop_reason": whole["stop_reason"], "stop_sequence": None}
         events.append({"type": "message_delta", "delta": end, "usage": whole["usage"]})
         events.append({"type": "message_stop"})
-        return [f"event: {it['type']}\ndata: {json.dumps(it)}\n\n" for it in events]
+        return _named(events)
+
+
+class Responses(Chat):
+    path = "/responses"
+
+    def __init__(self, body):
+        self.body, self.cap, self.messages = body, body.get("max_output_tokens"), []
+        self.tools = [tool["name"] for tool in body.get("tools", [])]
+        self.forbids_calls = body.get("tool_choice") == "none"
+        for item in body["input"]:
+            if item.get("type") == "function_call":
+                if self.messages[-1]["role"] != "assistant":
+                    self.messages.append({"role": "assistant"})
+                self.messages[-1].setdefault("tool_calls", []).append(
+                    item | {"id": item["call_id"]}
+                )
+            elif item.get("type") == "function_call_output":
+                result = {"tool_call_id": item["call_id"], "content": item["output"]}
+                self.messages.append({"role": "tool", **result})
+            else:
+                self.messages.append(dict(item))
+
+    def whole(self, sent):
+        status = "incomplete" if sent.hit_cap else "completed"
+        part = {"type": "output_text", "text": sent.move.text, "annotations": []}
+        items = [{"type": "message", "role": "assistant", "content": [part]}] * bool(part["text"])
+        for id, name, args in sent.calls:
+            items.append({"type": "function_call", "call_id": id, "name": name, "arguments": args})
+        usage = {"input_tokens": sent.input_tokens, "output_tokens": sent.output_tokens}
+        return {
+            "id": f"resp_{uuid4().hex}",
+            "object": "response",
+            "created_at": 1,
+            "model": self.body["model"],
+            "status": status,
+            "incomplete_details": {"reason": "max_output_tokens"} if sent.hit_cap else None,
+            "output": [{"id": uuid4().hex, "status": status, **it} for it in items],
+            "usage": {
+                **usage,
+                "total_tokens": sum(usage.values()),
+                "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
+                "output_tokens_details": {"reasoning_tokens": 0},
+            },
+        }
+
+    def events(self, sent):
+        whole = self.whole(sent)
+        events = [("created", {"response": whole | {"status": "in_progress", "output": []}})]
+        for index, item in enumerate(whole["output"]):
+            at = {"output_index": index, "item_id": item["id"], "content_index": 0}
+            if item["type"] == "message":
+                [part] = item["content"]
+                events.append(("output_item.added", at | {"item": item | {"content": []}}))
+                events.append(("content_part.added", at | {"part": part | {"text": ""}}))
+                kind, text = "output_text.delta", part["text"]
+            else:
+                events.append(("output_item.added", at | {"item": item | {"arguments": ""}}))
+                kind, text = "function_call_arguments.delta", item["arguments"]
+            events += [(kind, at | {"delta": it, "logprobs": []}) for it in pieces(text)]
+            events.append(("output_item.done", at | {"item": item}))
+        events.append((whole["status"], {"response": whole}))
+        return _named(
+            {"type": f"response.{kind}", "sequence_number": number, **fields}
+            for number, (kind, fields) in enumerate(events)
+        )
+
+
+class Gemini(Chat):
+    path = "enerateContent"
+
+    def __init__(self, body):
+        self.body, self.cap = body, body.get("generationConfig", {}).get("maxOutputTokens")
+        self.tools = [it["name"] for t in body.get("tools", []) for it in t["functionDeclarations"]]
+        choice = body.get("toolConfig", {}).get("functionCallingConfig", {})
+        self.forbids_calls = choice.get("mode") == "NONE"
+        self.messages = []
+        for content in body["contents"]:
+            parts = content["parts"]
+            if content["role"] == "model":
+                calls = [{"id": it["functionCall"]["name"]} for it in parts if "functionCall" in it]
+                self.messages.append({"role": "assistant", "content": parts, "tool_calls": calls})
+                continue
+            for part in parts:
+                if result := part.get("functionResponse"):
+                    [output] = result["response"].values()
+                    message = {"role": "tool", "tool_call_id": result["name"], "content": output}
+                self.messages.append(message if result else {"role": "user", "content": [part]})
+
+    def whole(self, sent, text=None):
+        calls = [{"functionCall": {"name": n, "args": json.loads(it)}} for _, n, it in sent.calls]
+        parts = calls or [{"text": sent.move.text if text is None else text}]
+        candidate = {"index": 0, "content": {"role": "model", "parts": parts}}
+        end = {} if text else {"finishReason": "MAX_TOKENS" if sent.hit_cap else "STOP"}
+        usage = {"promptTokenCount": sent.input_tokens, "candidatesTokenCount": sent.output_tokens}
+        return {"candidates": [candidate | end], "usageMetadata": usage}
+
+    def events(self, sent):
+        chunks = [self.whole(sent, it) for it in [*pieces(sent.move.text), ""]]
+        return [f"data: {json.dumps(it)}\r\n\r\n" for it in chunks]
+
+
+def _named(events):
+    return [f"event: {it['type']}\ndata: {json.dumps(it)}\n\n" for it in events]
 
 
 def _blocks(content):
@@ -213,4 +317,4 @@ def _as_chat(message):
     ]
 
 
-APIS = [Chat, Anthropic]
+APIS = [Chat, Anthropic, Responses, Gemini]

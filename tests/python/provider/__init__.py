@@ -5,13 +5,16 @@ import re
 import select
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import pairwise
 from uuid import uuid4
 
-from .apis import APIS, Move, Sent
+from .apis import APIS, Sent
+from .apis import Move as Move
 from .apis import Refused as Refused
 
 ANSWER = "Here is what I found."
 MARKER = "the needle"
+RUNAWAY = "Let me check the log once more. " * 2000
 LOG = "".join(f"line {n} {MARKER if n == 4000 else 'of hay'}\n" for n in range(1, 8001))
 
 
@@ -22,12 +25,13 @@ class Request:
         self.may_call = bool(api.tools) and not api.forbids_calls
         self.refusal = None
         self.hung_up = threading.Event()
-        self.cap = body.get("max_completion_tokens", body.get("max_tokens"))
+        self.cap = api.cap
         self.cap_fields = {key: it for key, it in body.items() if key.startswith("max_") and it}
         said = [(at, text(it)) for at, it in enumerate(self.messages) if it["role"] == "user"]
         start, self.prompt = [it for it in said if not is_note(it[1])][-1]
         self.results = [text(it) for it in self.messages[start:] if it["role"] == "tool"]
         """Those of this turn."""
+        self.was_refused = any("was not run" in it for it in self.results[-1:])
 
 
 def text(message):
@@ -59,9 +63,30 @@ def looping(*calls):
     return lambda request: calls if request.may_call and calls[0][0] in request.tools else ANSWER
 
 
+def until_refused(*calls):
+    """The same, for a request that can't forbid calls."""
+    return lambda request: ANSWER if request.was_refused else looping(*calls)(request)
+
+
 def once(*calls):
     """A model that makes one step of calls, and answers."""
     return lambda request: ANSWER if request.results else list(calls)
+
+
+def reads_on(steps):
+    """A model that makes honest reads of different paths, whatever has been cleared."""
+    paths = iter(range(steps))
+    return lambda _: next(([("look", {"path": f"part {it}"})] for it in paths), ANSWER)
+
+
+def text_at(path):
+    return "\n".join(f"{path}, row {n}: all is well" for n in range(300))
+
+
+def assert_append_only(requests):
+    for before, request in pairwise(requests):
+        assert (request.refusal, request.tools) == (None, before.tools)
+        assert request.messages[: len(before.messages)] == before.messages
 
 
 class Server(ThreadingHTTPServer):
@@ -106,7 +131,7 @@ class _Handler(BaseHTTPRequestHandler):
         except Refused as refusal:
             request.refusal = str(refusal)
             return self._send(400, "application/json", json.dumps(api.error(str(refusal))))
-        if not body.get("stream"):
+        if not (body.get("stream") or "alt=sse" in self.path):
             return self._send(200, "application/json", json.dumps(api.whole(sent)))
         events = api.events(sent)
         at = self.server.rests_at or len(events)

@@ -1,8 +1,8 @@
 use serde_json::{Value, json};
 use turnguard::bindings::{Conversation, Host, Setup};
-use turnguard::{Error, Naming, Options};
+use turnguard::{Error, Naming, Options, RequestFormat};
 
-use crate::only;
+use crate::{only, tool_results};
 
 /// Its store returns the name for a path, unless it is to fail.
 pub fn play(input: &Value) -> Result<Value, Error> {
@@ -41,4 +41,17 @@ pub fn play(input: &Value) -> Result<Value, Error> {
         played
     };
     Ok(input["requests"].as_array().unwrap().iter().map(play_request).collect())
+}
+
+pub fn prepare(input: &Value) -> Result<Value, Error> {
+    only(input, &["body", "format", "options"]);
+    let format = input["format"].as_str().map(|name| match name {
+        "chat" => RequestFormat::Chat,
+        "anthropic" => RequestFormat::Anthropic,
+        _ => panic!("no case has needed the format {name}"),
+    });
+    let options = tool_results::options(&input["options"])?;
+    let prepared = turnguard::prepare_request(&input["body"].to_string(), format, options)?;
+    let body: Value = serde_json::from_str(&prepared.body).unwrap();
+    Ok(json!({ "body": body, "stopTurn": prepared.stop_turn, "events": prepared.events }))
 }

@@ -26,6 +26,7 @@ fn run(op: &str, input: &Value, dir: &Path) -> Result<Value, Error> {
         "isRepeat" => tool_results::is_repeat(input),
         "shownStep" => tool_results::shown_step(input, dir),
         "loop" => tool_results::loop_trace(input),
+        "prepareRequest" => conversation::prepare(input),
         "readSavedOutput" => tool_results::read_saved_output(input, dir),
         "repetitionWatch" => Ok(cap::repetition_watch(input)),
         _ => panic!("unknown op {op}"),

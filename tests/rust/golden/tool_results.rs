@@ -9,7 +9,7 @@ use turnguard::{Action, Error, Naming, Options, Settings, ToolCall, ToolResult, 
 use crate::only;
 
 /// The options, checked as a binding checks them so that an error spells them as the case does.
-fn options(json: &Value) -> Result<Options, Error> {
+pub fn options(json: &Value) -> Result<Options, Error> {
     let options =
         if json.is_null() { Options::default() } else { Options::from_json(json, Naming::Camel)? };
     Settings::new(options.clone(), Naming::Camel).map(|_| options)

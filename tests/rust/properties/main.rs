@@ -11,6 +11,7 @@ mod keying;
 mod preview;
 mod reader;
 mod turn;
+mod wire;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

@@ -1,0 +1,17 @@
+import json
+
+import turnguard
+
+from . import only
+from .tool_results import as_golden, options_of
+
+
+def prepare_request(case, _folder):
+    body = only(case, "body", "format", "options")["body"]
+    given, options = json.dumps(body), options_of(case.get("options", {}))
+    prepared = turnguard.prepare_request(body, format=case.get("format"), **options)
+    assert json.dumps(body) == given, "its input was changed"
+    return as_golden(prepared) | {"body": prepared.body}
+
+
+OPS = {"prepareRequest": prepare_request}

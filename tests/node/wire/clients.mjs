@@ -45,7 +45,9 @@ const anthropic = ({ url, fetch, stream, cap = 8000 }) => ({
     const client = new Anthropic({ baseURL: url, apiKey: 'k', fetch, timeout: 60_000 }).messages;
     const tools = [{ ...READ, input_schema: SCHEMA }];
     const body = { model: 'claude-opus-5-5', messages, tools, max_tokens: cap };
-    const { content, stop_reason } = await (stream ? client.stream(body).finalMessage() : client.create(body));
+    const { content, stop_reason } = await (stream
+      ? client.stream(body).finalMessage()
+      : client.create(body));
     const { id, input, text } = content.at(-1);
     const call = id && { id, args: JSON.stringify(input) };
     return { text, call, hitCap: stop_reason === 'max_tokens', messages: [{ role: 'assistant', content }] };
@@ -59,7 +61,11 @@ const gemini = ({ url, fetch, stream, cap }) => ({
     parts: [{ functionResponse: { name: READ.name, response: { output } } }],
   }),
   async ask(contents) {
-    const { models } = new GoogleGenAI({ apiKey: 'k', vertexai: false, httpOptions: { baseUrl: url, fetch } });
+    const { models } = new GoogleGenAI({
+      apiKey: 'k',
+      vertexai: false,
+      httpOptions: { baseUrl: url, fetch },
+    });
     const tools = [{ functionDeclarations: [{ ...READ, parametersJsonSchema: SCHEMA }] }];
     const body = { model: 'gemini-3-pro', contents, config: { tools, maxOutputTokens: cap } };
     const chunks = stream ? await models.generateContentStream(body) : [await models.generateContent(body)];

@@ -68,7 +68,9 @@ for (const name of Object.keys(CLIENTS)) {
       });
 
       test('one overflow teaches the window', async (t) => {
-        const { client, requests, eventsOf } = await setUp(t, name, refusesPast(20_000, readsOn(30)), { stream });
+        const { client, requests, eventsOf } = await setUp(t, name, refusesPast(20_000, readsOn(30)), {
+          stream,
+        });
         assert.equal((await runTurn(client, { tool: textAt })).text, ANSWER);
         assert.equal(requests.filter(({ refusal }) => refusal).length, 1);
         assert.ok(eventsOf('cleared').length > 1);

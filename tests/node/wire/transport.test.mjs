@@ -20,7 +20,8 @@ const EVENT = 'data: {"choices":[{"index":0,"delta":{"content":"The"}}]}\n\n';
 
 const answers = (status, body, headers) => (response) =>
   response.writeHead(status, { ...JSON_TYPE, ...headers }).end(body);
-const beginsStream = (response) => response.writeHead(200, { 'content-type': 'text/event-stream' }).write(EVENT);
+const beginsStream = (response) =>
+  response.writeHead(200, { 'content-type': 'text/event-stream' }).write(EVENT);
 
 async function setUp(t, respond = answers(200, '{}')) {
   const [requests, events] = [[], []];
@@ -82,7 +83,10 @@ test('a changed body keeps its headers, its key order and its numbers, however i
   assert.equal(requests.length, 3);
   for (const { headers, body } of requests) {
     assert.equal(headers['x-team'], 'a');
-    assert.match(`${body}`, /^\{"seed": ?12345678901234567890123, ?"messages".*system-reminder.*"top_p": ?1\.0\}$/s);
+    assert.match(
+      `${body}`,
+      /^\{"seed": ?12345678901234567890123, ?"messages".*system-reminder.*"top_p": ?1\.0\}$/s,
+    );
   }
 });
 
@@ -122,9 +126,15 @@ test("the SDK's own retries, errors and timeout work as without it", async (t) =
   const { url, fetch, requests } = await setUp(t, (it, { length }) => length <= 3 && limited(it));
   const { completions } = new OpenAI({ baseURL: `${url}/v1`, apiKey: 'k', fetch }).chat;
   const body = JSON.parse(LOOPING);
-  await assert.rejects(completions.create(body), (it) => it instanceof OpenAI.RateLimitError && /Slow/.test(it));
+  await assert.rejects(
+    completions.create(body),
+    (it) => it instanceof OpenAI.RateLimitError && /Slow/.test(it),
+  );
   assert.equal(requests.length, 3);
-  await assert.rejects(completions.create(body, { timeout: 50, maxRetries: 0 }), OpenAI.APIConnectionTimeoutError);
+  await assert.rejects(
+    completions.create(body, { timeout: 50, maxRetries: 0 }),
+    OpenAI.APIConnectionTimeoutError,
+  );
 });
 
 test('a server that refuses every cap gets a bounded number of tries, and its error comes through', async (t) => {
@@ -140,13 +150,18 @@ test('a server that refuses every cap gets a bounded number of tries, and its er
 
 test('a cut reply stands if the try for a longer one fails', async (t) => {
   const cut = '{"choices":[{"message":{"content":"The"},"finish_reason":"length"}]}';
-  const { post, requests } = await setUp(t, (it, { length }) => (length > 1 ? it.destroy() : answers(200, cut)(it)));
+  const { post, requests } = await setUp(t, (it, { length }) =>
+    length > 1 ? it.destroy() : answers(200, cut)(it),
+  );
   assert.deepEqual([await (await post(HONEST)).text(), requests.length], [cut, 2]);
 });
 
 test('a lesson is kept by endpoint and model', async (t) => {
-  const refusal = '{"error":{"message":"max_tokens is too large. This model supports at most 8192 completion tokens."}}';
-  const { post, requests } = await setUp(t, (it, { length }) => answers(length > 1 ? 200 : 400, length > 1 ? '{}' : refusal)(it));
+  const refusal =
+    '{"error":{"message":"max_tokens is too large. This model supports at most 8192 completion tokens."}}';
+  const { post, requests } = await setUp(t, (it, { length }) =>
+    answers(length > 1 ? 200 : 400, length > 1 ? '{}' : refusal)(it),
+  );
   for (const [model, route] of [['a'], ['a'], ['b'], ['a', `/other${ROUTE}`]]) {
     await (await post(JSON.stringify({ model, messages: [], max_tokens: 60_000 }), {}, route)).text();
   }

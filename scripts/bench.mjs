@@ -1,9 +1,23 @@
-// Builds what it needs and runs the benchmarks. Words on the command line choose rows by name.
+// Builds what it needs and runs the benchmarks named on the command line, or all of them.
 
 import { setUp } from './setup.mjs';
-import { python, run } from './tools.mjs';
+import { choose, python, run } from './tools.mjs';
 
-const words = process.argv.slice(2);
-await setUp({ withNode: true, withPython: words.length === 0, profile: 'release' });
-run(process.execPath, ['--expose-gc', 'tests/bench/beside-host.mjs', ...words]);
-if (words.length === 0) run(python, ['tests/bench/beside_stdlib.py']);
+const benchmarks = choose(
+  'benchmark',
+  {
+    wire: ['wire.mjs', 'wire.py'],
+    steps: ['steps.mjs', 'steps.py'],
+    previews: ['previews.mjs'],
+    host: ['beside-host.mjs'],
+    stdlib: ['beside_stdlib.py'],
+  },
+  process.argv.slice(2),
+);
+
+const files = Object.values(benchmarks).flatMap((names) => names.map((name) => `tests/bench/${name}`));
+await setUp({ withNode: true, withPython: files.some((it) => it.endsWith('.py')), profile: 'release' });
+for (const file of files) {
+  if (file.endsWith('.py')) run(python, [file]);
+  else run(process.execPath, ['--expose-gc', file]);
+}

@@ -55,13 +55,15 @@ class Run:
         self._asked: list[Item] = []
         self._awaited: set[str] = set()
         self._made: set[tuple[str, str]] = set()
-        self._skipped: list[tuple[int, list[Item]]] = []
+        self._skipped: list[tuple[int, list[Item], list[Item]]] = []
+        """Calls that the SDK skipped, each with its place and the item before that."""
 
     async def prepare(self, *, may_forbid_calls: bool) -> list[Item]:
         """The request's input, as the model is to get it."""
         request, given = self.request, [*(self.request.input or ())]
-        for at, items in self._skipped:
-            given[at:at] = items
+        for at, before, items in self._skipped:
+            if given[at - 1 : at] == before:
+                given[at:at] = items
         of_last_step = [it for it in given if kind_of(it) and it.get("call_id") in self._awaited]
         if self._awaited and not of_last_step:
             # Another run has been given this one's context, or a handoff has dropped its history.
@@ -110,7 +112,7 @@ class Run:
         ):
             answer = {"call_id": new.call_id, "output": self.request.toolbox.answers[new.call_id]}
             items = [new.model_dump(exclude_none=True), {"type": "function_call_output", **answer}]
-            self._skipped.append((len(self._asked), items))
+            self._skipped.append((len(self._asked), self._asked[-1:], items))
         return step
 
     def amend(self, response: ModelResponse, cap: int | None, *, hit_cap: bool) -> list[Any]:

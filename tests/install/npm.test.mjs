@@ -5,7 +5,18 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { root } from '../../scripts/tools.mjs';
 import { tempDir } from '../node/support.mjs';
-import { fileIn, fromSource, gitUrl, manifest, output, packages, withoutRust, withRust } from './support.mjs';
+import {
+  assertQuickStartsRun,
+  fileIn,
+  fromSource,
+  gitUrl,
+  manifest,
+  output,
+  packages,
+  quickStartPackages,
+  withoutRust,
+  withRust,
+} from './support.mjs';
 
 const entries = Object.keys(manifest.exports)
   .filter((entry) => entry !== './package.json')
@@ -96,6 +107,12 @@ test('npm install from a tarball, with no Rust', async (t) => {
       "try { new (require('turnguard').TurnGuard)() } catch (e) { console.log(e.message) }",
     );
 
+  await t.test("the README's quick starts run", fromSource, async (t) => {
+    const tested = (name) => `${name}@${manifest.devDependencies[name]}`;
+    npmInstall(project, quickStartPackages('npm install').map(tested), withoutRust);
+    const options = { cwd: project, env: withoutRust };
+    await assertQuickStartsRun(t, 'js', 'agent.mjs', [process.execPath, 'agent.mjs'], options);
+  });
   await t.test('a damaged addon gives a message that says what to do', () => {
     for (const addon of fs.readdirSync(native)) fs.writeFileSync(path.join(native, addon), 'damaged');
     assert.match(loadError(), /^turnguard could not load its native addon .*\.node \(.+\)\. Reinstall/s);

@@ -4,7 +4,18 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { python as checkoutPython, root, systemPython, venvPython } from '../../scripts/tools.mjs';
 import { tempDir } from '../node/support.mjs';
-import { fileIn, fromSource, gitUrl, manifest, output, packages, withoutRust, withRust } from './support.mjs';
+import {
+  assertQuickStartsRun,
+  fileIn,
+  fromSource,
+  gitUrl,
+  manifest,
+  output,
+  packages,
+  quickStartPackages,
+  withoutRust,
+  withRust,
+} from './support.mjs';
 
 const pip = (python, args, env) =>
   output(python, ['-m', 'pip', '--disable-pip-version-check', ...args], { env });
@@ -50,15 +61,23 @@ async function checkInstall(t, install) {
     const wheel = fs.readFileSync(`${installed}-${manifest.version}.dist-info/WHEEL`, 'utf8');
     assert.match(wheel, /^Tag: cp310-abi3-/m);
   });
+  return { project, python };
 }
 
-test('pip install from a wheel, with no Rust', packages ? {} : fromSource, (t) =>
-  checkInstall(t, (python) => {
+test('pip install from a wheel, with no Rust', packages ? {} : fromSource, async (t) => {
+  const { project, python } = await checkInstall(t, (python) => {
     const wheels = packages ?? wheelFromSdist(t, python);
     const only = ['--no-index', '--only-binary=:all:', '--find-links', wheels];
     pip(python, ['install', ...only, 'turnguard'], withoutRust);
-  }),
-);
+  });
+  await t.test("the README's quick starts run", fromSource, async (t) => {
+    pip(python, ['install', '--no-compile', ...quickStartPackages('pip install')], withoutRust);
+    await assertQuickStartsRun(t, 'python', 'agent.py', [python, 'agent.py'], {
+      cwd: project,
+      env: withoutRust,
+    });
+  });
+});
 
 test('pip install from a git URL', fromSource, (t) =>
   checkInstall(t, (python) => pip(python, ['install', gitUrl(t)], withRust)),

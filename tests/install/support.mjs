@@ -4,7 +4,9 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { root } from '../../scripts/tools.mjs';
+import { assertPrints, examples, read } from '../node/examples-in-docs.mjs';
 import { tempDir } from '../node/support.mjs';
+import { ANSWER } from '../servers/model-server.mjs';
 
 export const manifest = JSON.parse(fs.readFileSync(path.join(root, 'package.json'), 'utf8'));
 
@@ -59,4 +61,22 @@ export function gitUrl(t) {
   const settings = ['user.name=test', 'user.email=test@example.com', 'commit.gpgsign=false'];
   git(...settings.flatMap((setting) => ['-c', setting]), 'commit', '--quiet', '--message=Snapshot');
   return `git+${pathToFileURL(dir)}`;
+}
+
+/** The packages that the README's quick starts name beside turnguard, after `command`. */
+export function quickStartPackages(command) {
+  const lines = read('README.md').matchAll(new RegExp(`^\`${command} (.*?)\``, 'gm'));
+  const words = [...lines].flatMap(([, line]) => line.split(' '));
+  return [...new Set(words)].filter((word) => word !== 'turnguard');
+}
+
+/** Runs each of the README's programs in `language` from `file`, against a model that never listens. */
+export async function assertQuickStartsRun(t, language, file, [program, ...args], options) {
+  const programs = examples('README.md', language);
+  assert.ok(programs.length > 0);
+  for (const code of programs) {
+    fs.writeFileSync(path.join(options.cwd, file), code);
+    const printed = await assertPrints(t, code, program, args, options);
+    assert.ok(code.startsWith('export') || printed.includes(ANSWER), printed);
+  }
 }

@@ -62,17 +62,17 @@ impl Alarm {
     }
 }
 
+fn words(line: &str) -> impl DoubleEndedIterator<Item = &[u8]> {
+    let is_gap = |byte: &u8| byte.is_ascii() && !byte.is_ascii_alphanumeric();
+    line.as_bytes().split(is_gap).filter(|word| !word.is_empty())
+}
+
 fn has_passed(line: &str) -> bool {
-    let words = || {
-        line.split(|it: char| it.is_ascii() && !it.is_ascii_alphanumeric())
-            .filter(|it| !it.is_empty())
-    };
-    let last = words()
-        .rev()
-        .take(4)
-        .find(|it| !it.starts_with(|it: char| it.is_ascii_digit()) && *it != "ms");
-    let is_pass = |word: &str| PASSES.contains(&word);
-    words().next().is_some_and(is_pass) || (last.is_some_and(is_pass) && !line.contains("not ok"))
+    let is_time = |word: &[u8]| matches!(word, [b'0'..=b'9', ..] | b"ms");
+    let last = words(line).rev().take(4).find(|word| !is_time(word));
+    let is_pass = |word: &[u8]| PASSES.iter().any(|pass| pass.as_bytes() == word);
+    words(line).next().is_some_and(is_pass)
+        || (last.is_some_and(is_pass) && !line.contains("not ok"))
 }
 
 /// How much the word that was `found` is meant: `ERROR:` fully, `error.c` hardly, and `0 errors` not at all.
@@ -136,16 +136,13 @@ pub(super) struct Likeness {
 impl Likeness {
     pub(super) fn of(line: &str) -> Self {
         let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3);
-        let mut wording = 1;
-        for word in line.as_bytes().split(|it| it.is_ascii() && !it.is_ascii_alphanumeric()) {
-            if !word.iter().any(u8::is_ascii_digit) {
-                wording = word.iter().copied().fold(wording, mix);
-            }
-        }
+        let plain_words = words(line).filter(|word| !word.iter().any(u8::is_ascii_digit));
+        let wording = plain_words.flatten().copied().fold(1, mix);
         let is_word = |word: &&str| {
             let word = word.trim_end_matches([':', '.', ',']);
-            !word.is_empty()
-                && !word.contains(|it: char| it.is_ascii_digit() || "/\\._,;".contains(it))
+            let marks_name =
+                |it| matches!(it, b'0'..=b'9' | b'/' | b'\\' | b'.' | b'_' | b',' | b';');
+            !word.is_empty() && !word.bytes().any(marks_name)
         };
         let first_word = line.split_ascii_whitespace().find(is_word).unwrap_or_default();
         let indent = line.bytes().take_while(u8::is_ascii_whitespace).take(1);

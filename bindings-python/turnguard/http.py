@@ -8,7 +8,7 @@ import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import aclosing, closing
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from . import _native
 from ._errors import wrong_type
@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 __all__ = ["guard_async_client", "guard_client"]
 
 # Which library's classes these are is only known at run time.
-_Client = _Request = _Response = Any
+_Client: TypeAlias = Any
+_Request: TypeAlias = Any
+_Response: TypeAlias = Any
 
 
 def guard_client(client: _Client = None, **options: Unpack[WireOptions]) -> _Client:
@@ -58,7 +60,7 @@ def _default_client(kind: str) -> _Client:
     if name is None:
         raise ImportError("turnguard.http needs httpx2 or httpx: pip install 'turnguard[httpx2]'")
     httpx = importlib.import_module(name)
-    # As those SDKs set theirs up. The library's own timeout of five seconds is too short for a model.
+    # As those SDKs set theirs up. The library's own five seconds are too short for a model.
     return getattr(httpx, f"{kind}Client")(
         timeout=httpx.Timeout(600, connect=5),
         limits=httpx.Limits(max_connections=1000, max_keepalive_connections=100),

@@ -172,7 +172,8 @@ pub fn estimate_text_tokens(text: &str) -> u64 {
             (previous, previous_class, unbroken, consonants) = (letter, 0, 0, 0);
             continue;
         };
-        run = counted(run, (letter == previous) | (it.continues & previous_class != 0));
+        let (is_same, continues) = (letter == previous, it.continues & previous_class != 0);
+        run = counted(run, is_same | continues);
         unbroken = counted(unbroken, it.in_base64);
         consonants = counted(consonants, it.is_consonant);
         let least = (u8::from(consonants > LONGEST_CLUSTER).wrapping_mul(4))

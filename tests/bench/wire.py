@@ -1,4 +1,4 @@
-"""Times `prepare_request` on the histories of wire.mjs, beside parsing and printing the same body."""
+"""Times `prepare_request` on the histories of wire.mjs, beside parsing and printing them."""
 
 import json
 import statistics

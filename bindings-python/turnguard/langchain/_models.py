@@ -143,7 +143,7 @@ def _rewrapped(model: Any, models: Iterator[BaseChatModel], budget: int | None) 
 
 
 def _configured(model: Any) -> Any:
-    """The model that the run's config asks `init_chat_model` for, to which attributes are passed."""
+    """The model that the run's config asks `init_chat_model` for, which gets its attributes."""
     if type(model).__module__ != init_chat_model.__module__:
         raise _OutOfReach
     copy = getattr(model, "model_copy", None) or getattr(model.with_config(), "model_copy", None)

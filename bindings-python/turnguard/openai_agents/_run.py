@@ -104,7 +104,7 @@ class Run:
         return request.step
 
     def rule_late(self, response: ModelResponse, cap: int | None) -> Step:
-        """`rule`, for a reply that the SDK has seen. The calls that it skips go into our requests."""
+        """`rule`, for a reply that the SDK has seen. Calls that it skips go into our requests."""
         renamed = [self._with_unused_id(it) for it in response.output]
         step = self.rule(replace(response, output=renamed), cap, hit_cap=False)
         for new in (

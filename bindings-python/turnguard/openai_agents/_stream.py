@@ -73,8 +73,8 @@ class Listener:
                 output.append(self._items[at].model_copy(update=update))
             elif text and getattr(item, "type", "message") == "message":
                 output.append(message(text, "incomplete"))
-        update = {"id": FAKE_RESPONSES_ID, "status": "incomplete", "incomplete_details": _AT_CAP}
-        self._response = self._response.model_copy(update=update)
+        cut = {"id": FAKE_RESPONSES_ID, "status": "incomplete", "incomplete_details": _AT_CAP}
+        self._response = self._response.model_copy(update=cut)
         last = _last_event(self._response, event.sequence_number, goes_on=bool(output))
         return self._end(last, output, hit_cap=True)
 

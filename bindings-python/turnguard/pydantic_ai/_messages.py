@@ -72,7 +72,7 @@ class Messages:
         return [(it, getattr(it, "content", None)) for it in message.parts]
 
     def write(self, message: ModelMessage, changes: Sequence[Change]) -> ModelMessage:
-        parts: list[Any] = []
+        parts: Any = []
         for part, change in zip(message.parts, changes, strict=False):
             if isinstance(part, ToolReturnPart) and change["action"] == "replace":
                 parts.append(edited(part, change))

@@ -166,7 +166,7 @@ impl Outcome {
         let mut own = Cow::Borrowed(&self.own);
         match preview {
             Some(preview) if self.own.output.is_string() => {
-                own = Cow::Owned(ToolResult::new(preview))
+                own = Cow::Owned(ToolResult::new(preview));
             }
             Some(preview) => own.to_mut().replace_text(preview),
             None if self.edits.as_ref().is_some_and(|edits| edits.cleans) => own.to_mut().clean(),

@@ -12,6 +12,7 @@ static PAGING_TOOL: LazyLock<String> = LazyLock::new(|| SavedOutputTool::new().r
 
 /// A result's text, its limits, and how many calls of the step get it.
 #[derive(Clone, Copy, Debug, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "unrelated facts")]
 pub(super) struct Size {
     pub(super) chars: usize,
     pub(super) copies: usize,

@@ -98,9 +98,10 @@ fn from_output<'a>(map: &TextMap, path: &'a [Value]) -> &'a [Value] {
 
 fn write(root: &mut Value, place: &Place, edit: impl FnOnce(&str) -> String) {
     match (&place.part, place.path.split_last()) {
-        (Some(Value::Object(part)), Some((last, list))) => {
+        (Some(Value::Object(part)), Some((last, parent))) => {
             let text = ("text".to_owned(), edit("").into());
-            if let (Some(Value::Array(parts)), Some(index)) = (follow_mut(root, list), index(last))
+            if let (Some(Value::Array(parts)), Some(index)) =
+                (follow_mut(root, parent), index(last))
             {
                 parts.insert(index, part.clone().into_iter().chain([text]).collect());
             }

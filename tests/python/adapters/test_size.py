@@ -1,4 +1,4 @@
-"""What every adapter does about a turn that outgrows its window, and a reply that outgrows its cap."""
+"""What every adapter does when a turn outgrows its window, or a reply its cap."""
 
 import json
 import re

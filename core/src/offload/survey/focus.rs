@@ -137,34 +137,37 @@ impl Focus {
     }
 
     fn weigh(&mut self) {
-        let alarm = |line: &Line| {
-            let first = if Some(line.index) == self.first_failure { 1.2 } else { 1.0 };
-            line.alarm
-                * (0.2 + (1.0 - 0.2) * line.alarm.min(1.0))
-                * first
-                * self.rarity(line.likeness.wording, 0.2)
-        };
-        let alarms: Vec<_> = self.pool.iter().map(|line| (line, alarm(line))).collect();
-        let after = spread(alarms.iter(), [0.88, 0.95], 0.1);
-        let before = spread(alarms.iter().rev(), [0.7, 0.8], 0.1);
-        let near = after.iter().zip(before.iter().rev()).zip(&alarms);
-        let worth =
-            |(line, ((after, before), (_, own))): (&Line, ((&f32, &f32), &(&Line, f32)))| {
-                let wording = self.rarity(line.likeness.wording, 0.5);
-                let rare = wording * self.rarity(!line.likeness.kind, 0.2);
-                let run = line.run_end.min(self.lines).saturating_sub(line.index);
-                let heads_run = if line.starts_run && run >= 64 { 0.2 } else { 0.0 };
-                let lines_left = self.lines.saturating_sub(line.index);
-                let late = 1.0 / (1.0 + float(lines_left) / 150.0);
-                let context =
-                    after.max(*before) * (1.0 - 0.3 * (1.0 - wording)) + 0.1 * after.min(*before);
-                let worth = context + 0.2 * own + 0.2 * rare + heads_run;
-                let worth = if line.has_passed { worth * 0.4 } else { worth };
-                (worth * (1.0 + 1.0 * late) + 0.1 * late * wording)
-                    / (1.0 + float(line.text.len().min(ALARM_CHARS)) / 400.0)
-            };
-        let worths: Vec<_> = self.pool.iter().zip(near).map(worth).collect();
+        let alarms: Vec<_> = self.pool.iter().map(|line| (line, self.alarm(line))).collect();
+        // What follows a failure explains it for longer than what leads up to it.
+        let after = spread(alarms.iter(), [0.88, 0.95]);
+        let before = spread(alarms.iter().rev(), [0.7, 0.8]);
+        let lines = alarms.iter().zip(after).zip(before.into_iter().rev());
+        let worths: Vec<_> = lines
+            .map(|((&(line, own), after), before)| self.worth(line, own, after, before))
+            .collect();
         self.pool.iter_mut().zip(worths).for_each(|(line, worth)| line.worth = worth);
+    }
+
+    /// A weak alarm counts for little, a common one for less, and the first sure one for more.
+    fn alarm(&self, line: &Line) -> f32 {
+        let sureness = 0.2 + 0.8 * line.alarm.min(1.0);
+        let first = if Some(line.index) == self.first_failure { 1.2 } else { 1.0 };
+        line.alarm * sureness * first * self.rarity(line.likeness.wording, 0.2)
+    }
+
+    /// From its `own` alarm, and those that it comes `after` and `before`. Late lines get more,
+    /// since a build ends soon after it fails, and long ones less, since they cost more room.
+    fn worth(&self, line: &Line, own: f32, after: f32, before: f32) -> f32 {
+        let wording = self.rarity(line.likeness.wording, 0.5);
+        let rare = wording * self.rarity(!line.likeness.kind, 0.2);
+        let run = line.run_end.min(self.lines).saturating_sub(line.index);
+        let heads_run = if line.starts_run && run >= 64 { 0.2 } else { 0.0 };
+        let context = after.max(before) * (1.0 - 0.3 * (1.0 - wording)) + 0.1 * after.min(before);
+        let worth = context + 0.2 * own + 0.2 * rare + heads_run;
+        let worth = if line.has_passed { worth * 0.4 } else { worth };
+        let late = 1.0 / (1.0 + float(self.lines.saturating_sub(line.index)) / 150.0);
+        let cost = 1.0 + float(line.text.len().min(ALARM_CHARS)) / 400.0;
+        (worth * (1.0 + late) + 0.1 * late * wording) / cost
     }
 
     /// Sorts by worth, and drops what could never be shown.
@@ -253,11 +256,7 @@ fn written(mut lines: Vec<&Line>, numbered: bool) -> String {
 
 /// How much of the alarms before it reaches each line. Each step keeps the first of `shares`, or
 /// the second while lines are indented further than the one that raised the alarm.
-fn spread<'a>(
-    alarms: impl Iterator<Item = &'a (&'a Line, f32)>,
-    shares: [f32; 2],
-    pile: f32,
-) -> Vec<f32> {
+fn spread<'a>(alarms: impl Iterator<Item = &'a (&'a Line, f32)>, shares: [f32; 2]) -> Vec<f32> {
     let (mut level, mut last, mut indent) = (0.0_f32, 0_usize, 0);
     let reach = |&(line, alarm): &(&Line, f32)| {
         let [beside, within] = shares;
@@ -271,8 +270,8 @@ fn spread<'a>(
         };
         (0..steps.min(64)).for_each(|_| level *= share);
         indent = if alarm > level { line.indent } else { indent };
-        level =
-            level.max(alarm) + pile * level.min(alarm) * alarm.min(1.0) * (2.0 - level).max(0.0);
+        // Alarms that come close together add up a little.
+        level = level.max(alarm) + 0.1 * level.min(alarm) * alarm.min(1.0) * (2.0 - level).max(0.0);
         level = if level < 0.001 { 0.0 } else { level };
         level
     };

@@ -59,7 +59,7 @@ impl Shape {
         match self {
             Self::Scalar(value) => out.push_str(&value.to_string()),
             Self::Text(text, ..=MAX_STRING_CHARS) => {
-                out.push_str(&Value::from(&**text).to_string())
+                out.push_str(&Value::from(&**text).to_string());
             }
             Self::Array(items, ..=MAX_ITEMS) => {
                 out.push('[');

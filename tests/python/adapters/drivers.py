@@ -66,7 +66,7 @@ def chat_openai(url, name="m", **settings):
 
 
 def chat_anthropic(url, name=CLAUDE, **settings):
-    settings = {"max_tokens": 4096, **settings}
+    settings = {"max_tokens": 4096, **settings.pop("extra_body", {}), **settings}
     return ChatAnthropic(model=name, base_url=url.removesuffix("/v1"), **CLIENT, **settings)
 
 

@@ -12,7 +12,7 @@ pub(crate) const PARTIAL: (&str, &str) = (".turnguard-", ".partial");
 /// A path that a store returns goes into the preview three times, so it has a limit.
 pub(crate) const MAX_PATH_BYTES: usize = 4_096;
 
-/// Works out the name of a text's file. It is apart from [`Offload`](super::Offload) so that one
+/// Works out the name of a text's file. It is apart from [`Offload`](crate::offload::Offload) so that one
 /// slice can be hashed while the one before is written.
 #[derive(Debug, Default)]
 pub struct Namer(blake3::Hasher);

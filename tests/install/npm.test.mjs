@@ -91,6 +91,11 @@ async function checkInstall(t, spec, env) {
     fs.copyFileSync(path.join(root, 'examples/demo.mjs'), path.join(project, 'demo.mjs'));
     assert.match(node(project, 'demo.mjs'), /step 12: stopped.*answered$/s);
   });
+  await t.test('the replay example runs from the package', () => {
+    fs.writeFileSync(path.join(project, 'requests.jsonl'), '{"messages": []}');
+    const shown = node(project, 'node_modules/turnguard/examples/replay.mjs', 'requests.jsonl');
+    assert.match(shown, /requests\.jsonl #1.*loops stopped: 0/s);
+  });
   if (peers.length > 0) npmInstall(project, peers, env);
   await t.test('every entry point is the same from ESM and CJS', () => assertEntriesLoad(project));
   await t.test('every entry point has types', () => assertTypesCheck(project));

@@ -14,7 +14,6 @@ export interface Call {
 
 export type Part =
   | { readonly kind: 'user' | 'text' | 'thinking' | 'other'; readonly content: unknown }
-  | { readonly kind: 'usage'; readonly inputTokens: number }
   | ({ readonly kind: 'call' } & Call)
   | {
       readonly kind: 'result';
@@ -22,7 +21,6 @@ export type Part =
       /** Text, or content parts. */
       readonly output: unknown;
       readonly isError?: true | undefined;
-      readonly digest?: string | undefined;
       readonly isFixed?: boolean;
     };
 
@@ -50,8 +48,7 @@ export interface Reply {
 export type ReplyPart = 'text' | 'thinking' | 'call';
 
 export type Change =
-  | { readonly action: 'keep' | 'remove' }
-  | { readonly action: 'replace'; readonly output: unknown; readonly digest?: string };
+  { readonly action: 'keep' | 'remove' } | { readonly action: 'replace'; readonly output: unknown };
 
 export interface Request {
   readonly edits: { message: number; changes: Change[]; isGone: boolean; notes: string[] }[];
@@ -69,6 +66,7 @@ export type CallDecision =
 export interface Ruling {
   /** One for each call, or none if the reply could not be read. */
   readonly decisions: CallDecision[];
+  readonly hasCutCall?: boolean;
   /** Text to add, since the run must end and the model gave no answer. */
   readonly closing: string | null;
   /** Set if the reply ends a stopped turn. */

@@ -23,13 +23,12 @@ export class Step {
 
   constructor(
     ids: readonly string[],
-    { decisions, closing, stop, events }: Ruling,
+    { decisions, hasCutCall = false, closing, stop }: Ruling,
     private readonly report: (event: TurnGuardEvent) => void,
   ) {
     this.closing = closing;
     this.stop = stop;
-    const isCut = events.some((event) => event.type === 'cut_off' && event.part === 'call');
-    this.hasCutCall = isCut && decisions.at(-1)?.action === 'refuse';
+    this.hasCutCall = hasCutCall;
     for (const [at, decision] of decisions.entries()) {
       const id = ids[at] as string;
       if (decision.action === 'drop') this.dropped.add(at);

@@ -5,7 +5,7 @@ messages and writes edits back.
 """
 
 from . import outline
-from .conversation import Conversation, Dialect, Facts, Prepared, ReplyPart
+from .conversation import Conversation, Facts, Prepared, ReplyPart
 from .outline import Change
 from .setup import METADATA_KEY, AdapterOptions, Setup
 from .step import Step
@@ -15,7 +15,6 @@ __all__ = [
     "AdapterOptions",
     "Change",
     "Conversation",
-    "Dialect",
     "Facts",
     "Prepared",
     "ReplyPart",

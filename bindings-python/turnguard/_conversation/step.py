@@ -58,8 +58,7 @@ class Step:
         """Set if the reply ends a stopped turn."""
         self.dropped: set[int] = set()
         """The indexes of the calls to take out of the reply."""
-        cut = (it for it in ruling["events"] if it["type"] == "cut_off" and it["part"] == "call")
-        self.has_cut_call = any(cut) and ruling["decisions"][-1]["action"] == "refuse"
+        self.has_cut_call: bool = ruling.get("has_cut_call", False)
         """The last call is refused, since the cap cut it."""
         self._emit = emit
         self._refusals: dict[str, dict[str, Any]] = {}

@@ -86,9 +86,9 @@ impl Caps {
 
     /// For the wire guard, which has no options and changes a cap only as servers teach it to.
     #[must_use]
-    pub fn for_wire(settings: &Settings) -> Self {
+    pub fn for_wire(observe: bool) -> Self {
         let options = CapRequest::new(Provider::OpenAi);
-        Self { options, observe: settings.observe, lessons: Arc::default() }
+        Self { options, observe, lessons: Arc::default() }
     }
 
     /// Starts on a model call that a framework makes.

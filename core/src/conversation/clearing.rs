@@ -8,7 +8,7 @@ use super::entry::{Body, Entry, Saying};
 use super::history::History;
 use super::outcome::Form;
 use super::pointer;
-use super::setup::Setup;
+use super::setup::{Host, Setup};
 use super::weight::Weight;
 use crate::offload::file_name;
 use crate::window::Window;
@@ -107,9 +107,14 @@ impl View<'_> {
 
     pub(super) fn may_fold(&self, step: usize) -> bool {
         let tools = &self.setup.settings.repeats.tools;
+        // On the wire a fixed result need only keep its shape. A framework may look for it again.
+        let keeps_fixed = !matches!(self.setup.host, Host::Wire { .. });
         let stays = |entry: &Entry| {
             let is_kept = |tool| tools.get(tool).is_some_and(|policy| policy.keep);
-            entry.outcome().is_some_and(|it| it.is_fixed || is_kept(it.tool()))
+            matches!(entry.body, Body::Pin)
+                || entry
+                    .outcome()
+                    .is_some_and(|it| it.is_fixed && keeps_fixed || is_kept(it.tool()))
         };
         self.history.step(step).is_paired && !self.history.entries(step).iter().any(stays)
     }

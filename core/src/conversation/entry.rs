@@ -31,6 +31,7 @@ pub(super) enum Body {
     Result(Box<Outcome>),
     Usage(u64),
     Other(Value),
+    Pin,
 }
 
 /// Something in the user's role.
@@ -77,9 +78,9 @@ impl Entry {
             | Body::Other(content) => Weight::of(content),
             Body::Call(call) => Weight::of(&call.args).plus(Weight::of_text(&call.name)),
             Body::Result(outcome) => outcome.weight(setup),
-            Body::Usage(_) => Weight::default(),
+            Body::Usage(_) | Body::Pin => Weight::default(),
         };
-        let is_sent = !matches!(self.body, Body::Usage(_));
+        let is_sent = !matches!(self.body, Body::Usage(_) | Body::Pin);
         *self.weight.get_or_init(|| if is_sent { own().plus(Weight::FRAME) } else { own() })
     }
 
@@ -104,6 +105,7 @@ impl Body {
             Part::Result(result) => Self::Result(Outcome::read(result, settings).into()),
             Part::Usage { input_tokens } => Self::Usage(input_tokens),
             Part::Other { content } => Self::Other(content),
+            Part::Pin => Self::Pin,
         }
     }
 

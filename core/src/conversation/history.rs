@@ -136,5 +136,5 @@ impl History {
 
 /// `None` for a part that is on neither side.
 const fn keeps_reply_open(body: &Body) -> Option<bool> {
-    if matches!(body, Body::Other(_)) { None } else { Some(body.is_of_reply()) }
+    if matches!(body, Body::Other(_) | Body::Pin) { None } else { Some(body.is_of_reply()) }
 }

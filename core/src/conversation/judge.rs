@@ -13,6 +13,7 @@ use crate::finalize::{Event, EventKind, Plan, Turn, fate_of};
 use crate::offload::Cut;
 use crate::repeats::{CallHead, Fate, KeyWriter, Unkeyable, utf16};
 
+const KEEPS_ITS_SHAPE: &str = "the result is too long, but must keep its shape";
 const CANNOT_PAGE: &str = "the result is too long, but the model has no tool to read the rest with";
 
 #[derive(Debug)]
@@ -94,10 +95,14 @@ impl Judge {
             if is_reminded || is_in_doubt {
                 (plan.before, plan.after, plan.reminder) = Default::default();
             }
-            if plan.cut.is_some() && !setup.may_shorten(outcome.tool()) {
-                let passed = EventKind::PassedThrough { reason: CANNOT_PAGE.to_owned() };
+            if plan.cut.is_some() && (outcome.is_fixed || !setup.may_shorten(outcome.tool())) {
+                let reason = if outcome.is_fixed { KEEPS_ITS_SHAPE } else { CANNOT_PAGE };
+                let passed = EventKind::PassedThrough { reason: reason.to_owned() };
                 events.push(Event::new(passed, outcome.tool(), &outcome.id));
                 plan.cut = None;
+            }
+            if let Some(cut) = plan.cut.filter(|_| setup.observes()) {
+                events.push(Event::new(cut.withheld(), outcome.tool(), &outcome.id));
             }
             outcome.edits = Some(if is_sent { Edits::default() } else { edits(outcome, plan) });
         }

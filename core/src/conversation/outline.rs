@@ -24,6 +24,8 @@ pub enum Part {
     Usage { input_tokens: u64 },
     /// Anything else, such as a system message. It is only measured.
     Other { content: Value },
+    /// Stands for nothing. The provider needs this step where it is, so it is never folded away.
+    Pin,
 }
 
 /// A model's call to a tool.
@@ -54,7 +56,7 @@ pub struct CallResult {
     pub is_error: Option<bool>,
     /// Of the tool's own output, if `output` is its preview.
     pub digest: Option<String>,
-    /// The framework reads it back, so it is counted but never changed.
+    /// A framework or a provider reads it, so it is counted but never changed.
     pub is_fixed: bool,
 }
 

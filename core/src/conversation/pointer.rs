@@ -1,6 +1,7 @@
 //! The lines that stand for what was cleared, by us or by the host.
 
 use crate::offload::OffloadRules;
+use crate::repeats::announces_failure;
 use crate::text::{inert, label};
 
 const RESULT: &str = "[Cleared to make room. The whole output is saved.";
@@ -50,7 +51,7 @@ fn is_line(opening: &str, text: &str) -> bool {
 /// One request does not show what stood there, and equal placeholders are no equal answers.
 pub(super) fn is_placeholder(text: &str) -> bool {
     let text = text.trim();
-    if text.len() > PLACEHOLDER_BYTES || text.contains('\n') {
+    if text.len() > PLACEHOLDER_BYTES || text.contains('\n') || announces_failure(text) {
         return false;
     }
     let has_any = |wanted: &[&str]| {

@@ -131,7 +131,7 @@ impl<'a> Renderer<'a> {
                 }
                 Body::Result(it) => (format!("got from {}", label(it.tool())), it.whole().into()),
                 Body::Said(said) => ("were told".to_owned(), said.content.text().into()),
-                Body::Usage(_) | Body::Other(_) => continue,
+                Body::Usage(_) | Body::Other(_) | Body::Pin => continue,
             };
             let _ = writeln!(steps, "[You {title}]\n{}\n", pointer.unwrap_or(text));
         }

@@ -17,6 +17,9 @@ use crate::repeats::Action;
 pub struct Ruling {
     /// One for each call.
     pub decisions: Vec<Decision>,
+    /// The last call is refused, since the cap cut it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_cut_call: bool,
     /// Text to add, since the run must end and the model gave no answer.
     pub closing: Option<&'static str>,
     /// Set if the reply ends a stopped turn.
@@ -102,12 +105,16 @@ impl Judge {
         let gets_warning = !reply.calls.is_empty() && !calls_were_forbidden && !self.was_refused;
         let ends = if reply.needs_call { calls_answer } else { is_answer || !gets_warning };
         let Some(stop) = self.stop().filter(|_| ends) else {
-            return Ruling { decisions: self.decide(reply), events, ..Ruling::default() };
+            let decisions = self.decide(reply);
+            let has_cut_call = reply.ends_in_cut_call()
+                && matches!(decisions.last(), Some(Decision::Refuse { .. }));
+            return Ruling { decisions, has_cut_call, events, ..Ruling::default() };
         };
         let decide = |call: &Call| if call.is_answer { Decision::Run } else { Decision::Drop };
         let decisions = reply.calls.iter().map(decide).collect();
         Ruling {
             decisions,
+            has_cut_call: false,
             closing: (!is_answer).then_some(STOPPED_TEXT),
             stop: Some(stop),
             events,

@@ -126,6 +126,6 @@ impl Setup {
         !matches!(self.host, Host::Wire { .. })
             || settings.offload.can_page
             || settings.offload.window.is_some()
-            || own_limit.or(options.max_chars).or(options.max_step_chars).is_some()
+            || own_limit.or(options.max_chars).is_some()
     }
 }

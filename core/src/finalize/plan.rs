@@ -103,10 +103,7 @@ impl Plan {
             return Self { cut, clean, ..self };
         }
         let mut events = self.events;
-        if let Some(Cut { chars, .. }) = cut {
-            let reason = format!("without observe, its {chars} characters would have been saved");
-            events.push(Event::new(EventKind::PassedThrough { reason }, tool_name, tool_call_id));
-        }
+        events.extend(cut.map(|cut| Event::new(cut.withheld(), tool_name, tool_call_id)));
         Self { events, ..Self::default() }
     }
 
@@ -138,5 +135,14 @@ impl Plan {
         let stop = is_new_stop.then_some(EventKind::Stop { pattern, count });
         let kinds = (count > 1).then_some(repeat).into_iter().chain(stop);
         self.events.extend(kinds.map(|kind| Event::new(kind, name, id)));
+    }
+}
+
+impl Cut {
+    /// What is reported in its place under `observe`.
+    pub(crate) fn withheld(self) -> EventKind {
+        let reason =
+            format!("without observe, its {} characters would have been saved", self.chars);
+        EventKind::PassedThrough { reason }
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use twox_hash::XxHash3_64;
 
 use super::noise::{Kind, label, scan};
-use super::wording::{Gist, gist};
+use super::wording::{Gist, gist, names_spending};
 
 /// Longer answers are not searched for quoted arguments. No error message comes near this.
 const KEPT_BYTES: usize = 1 << 14;
@@ -102,6 +102,8 @@ pub(super) struct Footer {
     pub(super) numbers: Vec<u32>,
     /// A number counts something, as in `3 passed` and `3/40`.
     pub(super) is_tally: bool,
+    /// It names something that an agent spends, and so is no progress of the work.
+    pub(super) is_meter: bool,
     /// The hash of the bare text above it.
     pub(super) above: u64,
 }
@@ -180,7 +182,8 @@ impl Footer {
         let numbers: Vec<_> = numbers.filter(|it| !it.is_empty()).filter_map(number).collect();
         let (form, hash, above) = (form(bare_line), hash(bare_line), hash(above));
         let is_tally = line.windows(3).any(|it| matches!(it, [b'0'..=b'9', b' ' | b'/', _]));
-        (!numbers.is_empty()).then_some(Self { form, hash, numbers, is_tally, above })
+        let is_meter = names_spending(line);
+        (!numbers.is_empty()).then_some(Self { form, hash, numbers, is_tally, is_meter, above })
     }
 }
 

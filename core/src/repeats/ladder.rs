@@ -27,7 +27,7 @@ pub(crate) struct Ladder {
     pub(crate) stop: u64,
 }
 
-/// How unsure it is that a call failed, from the least to the most.
+/// How unsure it is that a call failed, or brought nothing, from the least to the most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Doubt {
     None,
@@ -35,7 +35,7 @@ pub(super) enum Doubt {
     Shell,
     /// Its wording announces a failure.
     Announced,
-    /// Its wording only mentions one, as that of a success may.
+    /// Its wording only mentions one, as that of a success may. Or a counter may be its news.
     Mentioned,
 }
 

@@ -31,6 +31,8 @@ pub(super) enum Change {
     Stamps,
     /// Only in noise. The rest is this new to the model.
     Noise(Novelty),
+    /// The same, if a counter is noise that may as well be the progress of the work.
+    Counter(Novelty),
 }
 
 impl Learned {
@@ -71,7 +73,11 @@ impl Learned {
                 && self.is_second_witness(field.name, call, likeness, clock);
             is_noise &= self.learn(field.name, shown, clock) || field.in_footer && is_counter;
         }
-        if is_noise { Change::Noise(novelty) } else { Change::Stamps }
+        match (is_noise, footer_changed && footer.is_some_and(|it| !it.is_meter)) {
+            (false, _) => Change::Stamps,
+            (true, false) => Change::Noise(novelty),
+            (true, true) => Change::Counter(novelty),
+        }
     }
 
     /// Whether the failure that was compared last ends in a number that rises and tallies nothing.

@@ -100,7 +100,8 @@ impl Memory {
             certain = certain.max(novelty);
         }
         let wall = Wall::of(tool, answer, is_error, args, self.learned.is_numbered(answer));
-        let novelty = certain.max(wall.map_or(Novelty::New, |wall| self.recall_wall(key, wall)));
+        let by_wall = certain.max(wall.map_or(Novelty::New, |wall| self.recall_wall(key, wall)));
+        let novelty = if let Change::Counter(it) = change { by_wall.max(it) } else { by_wall };
         if !call.polling {
             let outcome = Outcome {
                 call: key,
@@ -114,7 +115,11 @@ impl Memory {
             };
             self.stall.add(&outcome, clock);
         }
-        let doubt = wall.filter(|_| novelty > certain).map_or(Doubt::None, |wall| wall.doubt);
+        let doubt = match wall {
+            _ if novelty == certain => Doubt::None,
+            Some(wall) if novelty == by_wall => wall.doubt,
+            _ => Doubt::Mentioned,
+        };
         Sighting { call: Some(key), wall: wall.map(Wall::hashes), novelty, doubt }
     }
 

@@ -28,6 +28,7 @@ pub(crate) use json_args::utf16;
 pub use key::{KeyWriter, MAX_ARG_DEPTH, MAX_ARG_VALUES, Unkeyable};
 pub use ladder::Pattern;
 pub(crate) use ladder::{Ladder, Verdict};
+pub(crate) use wording::announces_failure;
 
 use crate::error::Error;
 use crate::options::{Policy, ToolPolicy};

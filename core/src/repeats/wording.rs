@@ -73,6 +73,11 @@ pub(super) fn failure_in(text: &[u8], was_asked: impl Fn(&[u8]) -> bool) -> Opti
     (has_heading || !reports_success(line)).then_some(if is_shell { Doubt::Shell } else { doubt })
 }
 
+/// Whether `text` says outright that it is a failure.
+pub(crate) fn announces_failure(text: &str) -> bool {
+    failure_in(text.as_bytes(), |_| false).is_some_and(|doubt| doubt <= Doubt::Announced)
+}
+
 /// Whether a heading is one: `Error: …`, `Error reading …`, but not `Error rate`.
 fn introduces(rest: &[u8], next: &[u8]) -> bool {
     matches!(rest.trim_ascii_start(), [b':' | b'"' | b'(' | b'[' | b']' | b'1'..=b'9', ..])
@@ -115,6 +120,17 @@ fn finds_nothing(text: &[u8]) -> bool {
     }
     let rest = words.iter().take(OPENING_WORDS).skip_while(|word| !is_any(word, NEGATIONS));
     rest.take(4).take_while(|word| !is_fault(word)).any(|word| is_any(word, FINDINGS))
+}
+
+/// `Tokens used: 940`, `[turn 5 of 100]` and `$0.42 so far`, but not `Rows done: 940`.
+pub(super) fn names_spending(line: &[u8]) -> bool {
+    #[rustfmt::skip]
+    const SPENT: Words = &[
+        b"token", b"context", b"budget", b"cost", b"credit", b"usage", b"quota", b"spent", b"turn",
+        b"step", b"call", b"iteration", b"request", b"action", b"attempt", b"command", b"elapsed",
+    ];
+    let mut words = line.split(|byte| !byte.is_ascii_alphabetic());
+    line.contains(&b'$') || words.any(|word| is_any(word.strip_suffix(b"s").unwrap_or(word), SPENT))
 }
 
 /// To find none of these is good news.

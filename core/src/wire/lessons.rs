@@ -13,7 +13,8 @@ const OVERFLOW_PARTS: u64 = 8;
 
 #[derive(Debug)]
 pub(super) struct Lessons {
-    /// By endpoint and model, in our own count.
+    /// By endpoint and model, as the server named it. By conversation, in our own count of that one,
+    /// which may hold a file that we cannot see.
     windows: Cache<u64>,
     /// By endpoint and model, the least that a prompt and a refused cap have come to, in our count.
     refused_totals: Cache<u64>,
@@ -25,7 +26,8 @@ pub(super) struct Lessons {
 /// odd refusal does not change every later request.
 #[derive(Debug, Default)]
 pub(super) struct Lesson {
-    pub(super) window: Option<u64>,
+    /// Each with its key.
+    pub(super) windows: Vec<(String, u64)>,
     pub(super) refused_total: Option<u64>,
     pub(super) stale_signatures: HashSet<String>,
 }
@@ -49,8 +51,8 @@ impl Lessons {
     }
 
     pub(super) fn keep(&self, key: &str, lesson: Lesson) {
-        if let Some(window) = lesson.window {
-            self.windows.insert(key, window, 0);
+        for (key, window) in lesson.windows {
+            self.windows.insert(&key, window, 0);
         }
         if let Some(total) = lesson.refused_total {
             self.refused_totals.insert(key, total.min(self.refused_total(key).unwrap_or(total)), 0);

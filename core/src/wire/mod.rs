@@ -51,7 +51,7 @@ impl WireGuard {
         has_store: bool,
     ) -> Result<Self, Error> {
         let setup = Setup::new(options, naming, Host::Wire { offers_reader: false }, has_store)?;
-        let lessons = Lessons::new(Caps::for_wire(setup.settings())).into();
+        let lessons = Lessons::new(Caps::for_wire(setup.options().observe)).into();
         Ok(Self { setup: setup.into(), format, lessons })
     }
 

@@ -10,7 +10,7 @@ use super::reply::Reply;
 use super::route::Route;
 use super::thinking;
 use crate::cap::{CapFacts, CappedCall, ContextOverflow, binds_thinking};
-use crate::conversation::{Request, STALE_THINKING};
+use crate::conversation::{Part, Request, STALE_THINKING};
 use crate::error::Error;
 use crate::fields::count;
 use crate::finalize::Event;
@@ -18,6 +18,8 @@ use crate::provider_errors::ProviderError;
 
 /// Enough to correct a cap, learn a window and drop stale thinking, one after the other.
 const MAX_REQUESTS: usize = 6;
+/// A system message, the task and the first reply.
+const OPENING_MESSAGES: usize = 3;
 
 #[derive(Debug)]
 pub(super) struct Tries {
@@ -26,6 +28,8 @@ pub(super) struct Tries {
     pub(super) head: Head,
     /// The endpoint and the model.
     key: String,
+    /// Those, and how the conversation opens.
+    conversation: String,
     window: Option<u64>,
     /// These two start anew when the window changes.
     editor: Option<Editor>,
@@ -53,13 +57,16 @@ impl Tries {
             route.model().clone_into(&mut head.model);
         }
         let key = format!("{} {}", route.endpoint, head.model);
+        let conversation = format!("{key} {}", opening(format, body));
+        let learned = [&key, &conversation].map(|key| guard.lessons.window(key));
         let given = guard.setup.options().max_context_tokens.filter(|&window| window > 0);
         Self {
             guard: guard.clone(),
             format,
             head,
-            window: given.into_iter().chain(guard.lessons.window(&key)).min(),
+            window: learned.into_iter().flatten().chain(given).min(),
             key,
+            conversation,
             editor: None,
             cap: None,
             lesson: Lesson::default(),
@@ -220,14 +227,15 @@ impl Tries {
     fn makes_room(&mut self, given: &str, overflow: ContextOverflow) -> bool {
         let named = overflow.window.or(self.guard.setup.options().max_context_tokens);
         // What the server holds of a history can be neither counted nor cleared.
-        let Some(window) = named.filter(|&it| it > 0 && !self.head.is_partial) else {
+        let Some(named) = named.filter(|&it| it > 0 && !self.head.is_partial) else {
             return false;
         };
-        let window = as_we_count(window, overflow, self.prompt_tokens());
+        let window = as_we_count(named, overflow, self.prompt_tokens());
         if self.window.is_some_and(|known| known <= window) {
             return false;
         }
-        (self.window, self.lesson.window) = (Some(window), Some(window));
+        self.window = Some(window);
+        self.lesson.windows = vec![(self.key.clone(), named), (self.conversation.clone(), window)];
         (self.editor, self.cap) = (None, None);
         // Under a new window, every earlier request would have been another.
         if let Some(given) = Json::parse(given).ok().filter(|_| binds_thinking(&self.head.model)) {
@@ -235,4 +243,15 @@ impl Tries {
         }
         true
     }
+}
+
+/// What tells one conversation from another, as long as it lasts. A host may clear its results.
+fn opening(format: RequestFormat, body: &Json<'_>) -> String {
+    let messages = body.list(format.dialect().history_key());
+    let pieces = format.dialect().read(messages.get(..OPENING_MESSAGES).unwrap_or(messages));
+    let parts = pieces.into_iter().flatten().map(|(part, _)| part);
+    format!(
+        "{:?}",
+        parts.filter(|it| matches!(it, Part::User { .. } | Part::Call(_))).collect::<Vec<_>>()
+    )
 }

@@ -122,6 +122,21 @@ for (const name of Object.keys(CLIENTS)) {
       assert.equal(observed.eventsOf('stop').length, 1);
     });
 
+    test('observing sends nothing again, and teaches no later request', async (t) => {
+      const replies = [{ refusal: TOO_LARGE }, { refusal: 'prompt is too long: 9000 tokens > 8000 maximum' }];
+      const { client, requests, eventsOf } = await setUp(t, name, () => replies.shift(), {
+        observe: true,
+        cap: 65_536,
+      });
+      await assert.rejects(runTurn(client), /too large/);
+      await assert.rejects(runTurn(client), /too long/);
+      assert.deepEqual(
+        requests.map(({ body }) => body),
+        [requests[0].body, requests[0].body],
+      );
+      assert.equal(eventsOf('cap_retry').length, 1);
+    });
+
     test('two guards send what one does', async (t) => {
       const options = { outputDir: tempDir(t), maxChars: 3_000 };
       const one = await setUp(t, name, neverListens, options);
@@ -145,6 +160,15 @@ for (const name of ['chat', 'responses', 'gemini']) {
     );
   });
 
+  test(`${name}: observing does not ask again`, async (t) => {
+    const { client, requests } = await setUp(t, name, cutsByDefault, { observe: true });
+    for (const _ of 'ab') assert.equal((await runTurn(client)).hitCap, true);
+    assert.deepEqual(
+      requests.map(({ cap }) => cap),
+      [undefined, undefined],
+    );
+  });
+
   test(`${name}: a stream cut so is not sent again, but teaches the next request`, async (t) => {
     const { client, requests } = await setUp(t, name, cutsByDefault, { stream: true });
     assert.deepEqual([(await runTurn(client)).hitCap, (await runTurn(client)).text], [true, ANSWER]);
@@ -159,6 +183,24 @@ test('turned on in mid-conversation, it drops the thinking that Claude refuses, 
   await runTurn(CLIENTS.anthropic({ url }), { history });
   assert.equal((await runTurn(client, { history })).text, ANSWER);
   assert.equal(requests.filter(({ refusal }) => refusal).length, 1);
+});
+
+test("a file that one conversation's count misses does not shrink another's window", async (t) => {
+  const refusal = 'prompt is too long: 210000 tokens > 200000 maximum';
+  const { url, requests } = await serveFor(t, () => (requests.length === 1 ? { refusal } : ANSWER));
+  const client = CLIENTS.chat({ url, fetch: guardFetch({ outputDir: tempDir(t) }) });
+  const step = (_, n) => [
+    { role: 'assistant', tool_calls: [{ id: `c${n}`, function: { name: 'read', arguments: `[${n}]` } }] },
+    client.result({ id: `c${n}` }, textAt(n)),
+  ];
+  const steps = Array.from({ length: 25 }, step).flat();
+  for (const task of ['See the file.', 'See the file.', 'Another task.']) {
+    await client.ask([client.said(task), ...steps]);
+  }
+  assert.deepEqual(
+    requests.map(({ results }) => results.join().includes('Cleared')),
+    [false, true, true, false],
+  );
 });
 
 test('thinking that the caller made stale is for the caller to hear about', async (t) => {

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import turnguard
 
@@ -11,7 +12,8 @@ def prepare_request(case, _folder):
     given, options = json.dumps(body), options_of(case.get("options", {}))
     prepared = turnguard.prepare_request(body, format=case.get("format"), **options)
     assert json.dumps(body) == given, "its input was changed"
-    return as_golden(prepared) | {"body": prepared.body}
+    events = [as_golden(replace(it, tokens=None)) for it in prepared.events]
+    return {"body": prepared.body, "stopTurn": prepared.stop_turn, "events": events}
 
 
 OPS = {"prepareRequest": prepare_request}

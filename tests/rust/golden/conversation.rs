@@ -53,5 +53,9 @@ pub fn prepare(input: &Value) -> Result<Value, Error> {
     let options = tool_results::options(&input["options"])?;
     let prepared = turnguard::prepare_request(&input["body"].to_string(), format, options)?;
     let body: Value = serde_json::from_str(&prepared.body).unwrap();
-    Ok(json!({ "body": body, "stopTurn": prepared.stop_turn, "events": prepared.events }))
+    let mut events: Vec<_> = prepared.events.iter().map(|event| json!(event)).collect();
+    for event in &mut events {
+        event.as_object_mut().unwrap().shift_remove("tokens");
+    }
+    Ok(json!({ "body": body, "stopTurn": prepared.stop_turn, "events": events }))
 }

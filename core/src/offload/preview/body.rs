@@ -6,7 +6,7 @@ use super::excerpt::Excerpt;
 use super::own::{LEFT_OUT, defused};
 use crate::offload::lines::Form;
 use crate::offload::rules::OffloadRules;
-use crate::offload::survey::Focus;
+use crate::offload::survey::{Focus, Place};
 use crate::text::{char_count, first_chars};
 
 const BINARY: &str = "[The output is binary. Only the text in it is shown.]\n";
@@ -67,7 +67,8 @@ impl<'a> Body<'a> {
             |body: &Self| room.saturating_sub(body.chars()).saturating_sub(FOCUS_FRAME_CHARS);
         let note = body.structure(left(&body));
         body.note.push_str(&note);
-        let gap = body.head.len()..excerpt.bytes.saturating_sub(body.tail.len());
+        let bytes = body.head.len()..excerpt.bytes.saturating_sub(body.tail.len());
+        let gap = Place { number: excerpt.line_before(body.tail, excerpt.survey.form), bytes };
         let is_numbered = body.numbering == excerpt.survey.form;
         body.focus =
             defused(&focus.lines(&gap, &body.shown_ends().concat(), left(&body), is_numbered));
@@ -127,8 +128,8 @@ impl<'a> Body<'a> {
 /// The body of an earlier preview, which begins at byte `from` and stands for so many `chars`, in
 /// about `room` characters. Its lines keep the numbers that they have.
 pub(super) fn shortened(excerpt: &Excerpt, from: usize, chars: usize, room: usize) -> String {
-    let best =
-        excerpt.survey.focus.as_ref().map(|it| it.lines(&(from..excerpt.bytes), "", room, false));
+    let gap = Place { number: usize::MAX, bytes: from..excerpt.bytes };
+    let best = excerpt.survey.focus.as_ref().map(|it| it.lines(&gap, "", room, false));
     let start = || first_chars(excerpt.start.get(from..).unwrap_or_default(), room).to_owned();
     let shown = best.filter(|lines| !lines.is_empty()).unwrap_or_else(start);
     let shown = defused(&Form::Plain.shown(shown.trim_end(), false));

@@ -196,43 +196,36 @@ impl Focus {
         self.first_failure.is_some()
     }
 
-    /// The best lines that reach into the bytes of `gap` and are not `shown` already, in order and
-    /// in at most `room` characters.
-    pub(crate) fn lines(
-        &self,
-        gap: &Range<usize>,
-        shown: &str,
-        room: usize,
-        numbered: bool,
-    ) -> String {
+    /// The best lines that reach into `gap` and are not `shown` already, in order and in at most
+    /// `room` characters. The gap's number is that of its last line.
+    pub(crate) fn lines(&self, gap: &Place, shown: &str, room: usize, numbered: bool) -> String {
         let mut seen = HashSet::new();
         let is_news = |line: &&Line| {
             // A short line, such as a closing brace, means something new in each place.
             line.text.trim_start().len() < 12
                 || (!shown.contains(line.text.trim_matches('…')) && seen.insert(line.text.clone()))
         };
-        let in_gap =
-            |line: &&Line| line.place.bytes.end > gap.start && line.place.bytes.start < gap.end;
+        let in_gap = |line: &&Line| {
+            line.place.bytes.end > gap.bytes.start && line.place.bytes.start < gap.bytes.end
+        };
         let best: Vec<_> = self.pool.iter().filter(in_gap).filter(is_news).collect();
-        let first = |count: usize| written(best.iter().copied().take(count).collect(), numbered);
+        let first =
+            |count: usize| written(best.iter().copied().take(count).collect(), gap, numbered);
         let counts: Vec<_> = (1..=best.len()).collect();
         let text = first(counts.partition_point(|&count| char_count(first(count)) <= room));
-        match best.first() {
-            Some(line) if text.is_empty() && room > 40 => {
-                format!(
-                    "{}…\n",
-                    first_chars(
-                        written(vec![line], numbered).lines().next().unwrap_or_default(),
-                        room.saturating_sub(2)
-                    )
-                )
-            }
-            _ => text,
+        if !text.is_empty() || best.is_empty() || room <= 40 {
+            return text;
         }
+        // Not even the best line fits, so it is cut.
+        let whole = first(1);
+        format!(
+            "{}…\n",
+            first_chars(whole.lines().next().unwrap_or_default(), room.saturating_sub(2))
+        )
     }
 }
 
-fn written(mut lines: Vec<&Line>, numbered: bool) -> String {
+fn written(mut lines: Vec<&Line>, gap: &Place, numbered: bool) -> String {
     lines.sort_unstable_by_key(|line| line.index);
     let (mut text, mut follows) = (String::new(), false);
     let nexts = lines.iter().skip(1).map(|line| line.index).chain([usize::MAX]);
@@ -243,7 +236,8 @@ fn written(mut lines: Vec<&Line>, numbered: bool) -> String {
         let stamp = if follows { "" } else { &line.stamp };
         text.extend([stamp, &line.text, "\n"]);
         let skipped = next.saturating_sub(1).saturating_sub(line.index);
-        let alike = skipped.min(line.run_end.saturating_sub(line.index));
+        let in_gap = gap.number.saturating_sub(line.place.number);
+        let alike = skipped.min(in_gap).min(line.run_end.saturating_sub(line.index));
         follows = skipped < MIN_RUN;
         if alike >= MIN_RUN {
             let _ = writeln!(text, "[+{alike} like it]");

@@ -10,8 +10,7 @@ use crate::offload::lines::{Breaks, Form, SAMPLE_BYTES};
 use crate::offload::lines::{cleaned_and_red, is_binary, junk_in};
 use crate::offload::rules::OffloadRules;
 use crate::text::char_count;
-pub(crate) use focus::Focus;
-use focus::Place;
+pub(crate) use focus::{Focus, Place};
 use shape::Shape;
 use table::Table;
 

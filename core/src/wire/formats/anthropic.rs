@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Dialect, Head, Listener, Piece, Place, Usage, content, each_item, event, items};
+use super::{Dialect, Head, Listener, PIN, Piece, Place, Usage, content, each_item, event, items};
 use crate::cap::{CapChange, CapField, Provider};
 use crate::conversation::{Call, CallResult, Part};
 use crate::wire::heard::Heard;
@@ -36,7 +36,17 @@ impl Dialect for Anthropic {
     }
 
     fn read(&self, messages: &[Json<'_>]) -> Vec<Vec<Piece>> {
-        messages.iter().map(read_message).collect()
+        let mut follows_system = false;
+        let read = |message: &Json<'_>| {
+            // A system message must come right before a reply.
+            let is_led = std::mem::replace(&mut follows_system, message.word("role") == "system");
+            let blocks = message.list("content");
+            let is_pinned = is_led && blocks.iter().any(|it| it.word("type") == "tool_use")
+                || has_half_a_pair(blocks)
+                || blocks.iter().any(loads_tools);
+            read_message(message).into_iter().chain(is_pinned.then_some(PIN)).collect()
+        };
+        messages.iter().map(read).collect()
     }
 
     fn write_output(&self, result: &Json<'_>, output: Value, patch: &mut Patch) {
@@ -82,6 +92,7 @@ fn read_message(message: &Json<'_>) -> Vec<Piece> {
             id: block.word("tool_use_id").into(),
             output: content::read(block, "content"),
             is_error: block.field("is_error").as_bool(),
+            is_fixed: loads_tools(block),
             ..CallResult::default()
         }),
         "thinking" => content::thinking(&block.word("thinking"), &block.word("signature")),
@@ -90,6 +101,18 @@ fn read_message(message: &Json<'_>) -> Vec<Piece> {
         "compaction" => Part::Other { content: block.field("content") },
         _ => said(content::of_block(block)),
     })
+}
+
+/// A server's tool that is called beside the caller's own runs with the next request, so its call
+/// and its result stand in two replies.
+fn has_half_a_pair(blocks: &[Json<'_>]) -> bool {
+    let count = |ending| blocks.iter().filter(|it| it.word("type").ends_with(ending)).count();
+    count("_tool_use") != count("_tool_result")
+}
+
+/// A tool search's result, which may hold no text beside its references.
+fn loads_tools(block: &Json<'_>) -> bool {
+    block.list("content").iter().any(|it| it.word("type") == "tool_reference")
 }
 
 #[derive(Debug, Default)]

@@ -158,7 +158,11 @@ fn read_result(result: &Json<'_>, open_calls: &mut Vec<(String, String)>) -> Par
             [json!({ "text": text })].into_iter().chain(media.iter().map(Json::value)).collect();
     }
     let is_error = is_error(response).then_some(true);
-    Part::Result(CallResult { id, output, is_error, ..CallResult::default() })
+    // A model that uses a computer must find the page's address beside each screenshot.
+    let has = |key| response.is_some_and(|it| it.has(key));
+    let is_fixed = (has("url") || has("current_url"))
+        && (has("safety_acknowledgement") || !result.list("parts").is_empty());
+    Part::Result(CallResult { id, output, is_error, is_fixed, ..CallResult::default() })
 }
 
 fn wrapper(response: &Json<'_>) -> Option<&'static str> {

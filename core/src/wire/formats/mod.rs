@@ -146,6 +146,8 @@ impl Usage {
 /// A part of the outline, and where it stands in its message.
 pub(super) type Piece = (Part, Place);
 
+const PIN: Piece = (Part::Pin, Place::Whole);
+
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Place {
     Whole,

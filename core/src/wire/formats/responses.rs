@@ -5,7 +5,7 @@ use std::mem::take;
 
 use serde_json::{Map, Value, json};
 
-use super::{Dialect, Head, Listener, Piece, Place, Usage, chat, content, event, items};
+use super::{Dialect, Head, Listener, PIN, Piece, Place, Usage, chat, content, event, items};
 use crate::cap::{CapChange, CapField, Provider};
 use crate::conversation::{Call, CallResult, Part};
 use crate::wire::heard::Heard;
@@ -42,7 +42,12 @@ impl Dialect for Responses {
     fn read(&self, messages: &[Json<'_>]) -> Vec<Vec<Piece>> {
         let read = |item: &Json<'_>| match &*item.word("role") {
             "user" => content::of_user(item),
-            _ => vec![(read_item(item), Place::Whole)],
+            role => {
+                let part = read_item(item);
+                // An item that we don't know, such as a tool search's output, may need its reply.
+                let is_pinned = role.is_empty() && matches!(part, Part::Other { .. });
+                [(part, Place::Whole)].into_iter().chain(is_pinned.then_some(PIN)).collect()
+            }
         };
         messages.iter().map(read).collect()
     }

@@ -178,7 +178,9 @@ fn duration(before: &[u8], text: &[u8]) -> Option<(usize, Kind)> {
     };
     let is_fine = match unit {
         b"ns" | b"us" | b"\xB5s" | b"ms" | b"milliseconds" => true,
-        b"s" | b"sec" | b"secs" | b"second" | b"seconds" | b"min" | b"minutes" => has_fraction,
+        b"s" | b"sec" | b"secs" | b"second" | b"seconds" => has_fraction,
+        // As often a forecast as a report: `finishes in 2.5 minutes`.
+        b"min" | b"minutes" => false,
         _ => {
             let is_field = matches!(before, [.., b':' | b'='] | [.., b':', b' ']);
             (is_field && number.first() != Some(&b':')).then_some(())?;

@@ -67,6 +67,8 @@ def chat_openai(url, name="m", **settings):
 
 def chat_anthropic(url, name=CLAUDE, **settings):
     settings = {"max_tokens": 4096, **settings.pop("extra_body", {}), **settings}
+    # Newer models take no thinking budget.
+    name = "claude-sonnet-4-5" if "thinking" in settings else name
     return ChatAnthropic(model=name, base_url=url.removesuffix("/v1"), **CLIENT, **settings)
 
 

@@ -280,7 +280,7 @@ test('worker threads each guard their own turn, and may be ended mid-save', asyn
   assert.deepEqual(steps, [12, 12, 12, 12]);
 });
 
-test('a million distinct calls hold under 10 MB', async () => {
+test('a million more distinct calls add under 10 MB', async () => {
   const script = `const guard = new turnguard.TurnGuard();
     const run = async (from, to) => {
       for (let n = from; n < to; n++) await guard.runStep([{ id: '', name: 't', args: { n } }], () => 'ok');
@@ -291,8 +291,9 @@ test('a million distinct calls hold under 10 MB', async () => {
       return process.memoryUsage().rss - require('node:v8').getHeapStatistics().total_physical_size
         + process.memoryUsage().heapUsed;
     };
-    const before = await run(0, 50_000);
-    console.log(await run(50_000, 1_050_000) - before);`;
+    // The allocator's own pools fill first.
+    const before = await run(0, 300_000);
+    console.log(await run(300_000, 1_300_000) - before);`;
   const grown = Number(await runScript(script));
   assert.ok(grown < 10e6, `grew by ${grown} bytes`);
 });

@@ -23,6 +23,8 @@ export function only(object, ...keys) {
 export function scriptArgs(script, ...args) {
   return [
     '--expose-gc',
+    // A young generation that may grow makes the process's size jump by more than a leak would.
+    '--max-semi-space-size=1',
     '-e',
     `const turnguard = require('turnguard'); (async () => { ${script} })();`,
     ...args,

@@ -10,7 +10,7 @@ import * as completion from 'turnguard/completion-budget';
 import { ToolCallDeduplicator } from 'turnguard/tool-dedup';
 import { budgetToolResultForModel } from 'turnguard/tool-result-budget';
 import { loadHost } from '../host/host.mjs';
-import { ARGS, cjk, code, flat, log, parsed, step } from './workloads.mjs';
+import { ARGS, cjk, code, flat, log, median, parsed, step } from './workloads.mjs';
 
 const host = loadHost();
 const ours = { ToolCallDeduplicator, budgetToolResultForModel, ...completion };
@@ -18,7 +18,6 @@ const homedir = fs.mkdtempSync(path.join(os.tmpdir(), 'turnguard-bench-'));
 const saves = path.join(homedir, 'tool-results');
 const words = process.argv.slice(2);
 const isChosen = (name) => words.length === 0 || words.some((word) => name.includes(word));
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 const print = (...cells) => console.log(cells[0].padEnd(50), ...cells.slice(1).map((it) => it.padStart(11)));
 const duration = (ms) => (ms < 1 ? `${(ms * 1e3).toPrecision(3)} µs` : `${ms.toPrecision(3)} ms`);
 

@@ -5,7 +5,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { finalizeToolResult } from 'turnguard';
-import { flat } from './workloads.mjs';
+import { flat, median } from './workloads.mjs';
 
 const LINES = [
   (n) => `2031-01-31T10:00:00Z INFO worker-${n % 8} served ${n % 977} rows in ${n % 90}ms`,
@@ -47,17 +47,11 @@ for (const [kind, make] of Object.entries(KINDS)) {
     const [text, runs] = [flat(make(megabytes * 1e6)), []];
     globalThis.gc();
     while (runs.length < rounds) runs.push([await measure(text), await measure(text, 0)]);
-    const median = (of) =>
-      Number(
-        runs
-          .map(of)
-          .sort((a, b) => a - b)
-          [rounds >> 1].toFixed(1),
-      );
+    const figure = (of) => Number(median(runs.map(of)).toFixed(1));
     rows[`${(text.length / 1e6).toPrecision(3)}M of ${kind}`] = {
-      'preview, ms': median(([focused]) => focused.time),
-      'without focus, ms': median(([, plain]) => plain.time),
-      'longest stall, ms': median(([focused]) => focused.stall),
+      'preview, ms': figure(([focused]) => focused.time),
+      'without focus, ms': figure(([, plain]) => plain.time),
+      'longest stall, ms': figure(([focused]) => focused.stall),
     };
   }
 }

@@ -4,6 +4,7 @@ import { generateText, stepCountIs, tool } from 'ai';
 import { MockLanguageModelV3 } from 'ai/test';
 import { withTurnGuard } from 'turnguard/ai-sdk';
 import { z } from 'zod';
+import { median } from './workloads.mjs';
 
 const TIMED_STEPS = 21;
 const textAt = (n) => Array.from({ length: 30 }, (_, row) => `part ${n}, row ${row}: all is well\n`).join('');
@@ -30,7 +31,7 @@ async function milliseconds(steps, wrap) {
   const tools = { read: tool({ inputSchema: z.object({ n: z.number() }), execute: ({ n }) => textAt(n) }) };
   await generateText(wrap({ model, messages, tools, stopWhen: stepCountIs(TIMED_STEPS + 1) }));
   const gaps = times.slice(1).map((time, at) => time - times[at]);
-  return Number(gaps.sort((a, b) => a - b)[gaps.length >> 1].toFixed(1));
+  return Number(median(gaps).toFixed(1));
 }
 
 const rows = {};

@@ -5,6 +5,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { prepareRequest, SAVED_OUTPUT_TOOL } from 'turnguard';
+import { median } from './workloads.mjs';
 
 const ROUNDS = 11;
 
@@ -46,8 +47,6 @@ async function milliseconds(work) {
   await work();
   return performance.now() - start;
 }
-
-const median = (numbers) => numbers.sort((a, b) => a - b)[numbers.length >> 1];
 
 async function measure({ body, window }, outputDir) {
   const text = JSON.stringify(body);

@@ -46,3 +46,5 @@ export async function step(engine, deduplicator, homedir, args, output) {
   deduplicator.endStep();
   return shown;
 }
+
+export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];

@@ -107,9 +107,9 @@ class Run:
         """`rule`, for a reply that the SDK has seen. Calls that it skips go into our requests."""
         renamed = [self._with_unused_id(it) for it in response.output]
         step = self.rule(replace(response, output=renamed), cap, hit_cap=False)
-        for new in (
-            new for new, old in zip(renamed, response.output, strict=True) if new is not old
-        ):
+        for new, old in zip(renamed, response.output, strict=True):
+            if new is old:
+                continue
             answer = {"call_id": new.call_id, "output": self.request.toolbox.answers[new.call_id]}
             items = [new.model_dump(exclude_none=True), {"type": "function_call_output", **answer}]
             self._skipped.append((len(self._asked), self._asked[-1:], items))

@@ -106,15 +106,11 @@ impl View<'_> {
     }
 
     pub(super) fn may_fold(&self, step: usize) -> bool {
-        let tools = &self.setup.settings.repeats.tools;
         // On the wire a fixed result need only keep its shape. A framework may look for it again.
         let keeps_fixed = !matches!(self.setup.host, Host::Wire { .. });
-        let stays = |entry: &Entry| {
-            let is_kept = |tool| tools.get(tool).is_some_and(|policy| policy.keep);
-            matches!(entry.body, Body::Pin)
-                || entry
-                    .outcome()
-                    .is_some_and(|it| it.is_fixed && keeps_fixed || is_kept(it.tool()))
+        let stays = |entry: &Entry| match &entry.body {
+            Body::Result(it) => it.is_fixed && keeps_fixed || it.is_kept(&self.setup.settings),
+            body => matches!(body, Body::Pin),
         };
         self.history.step(step).is_paired && !self.history.entries(step).iter().any(stays)
     }

@@ -86,9 +86,8 @@ impl Entry {
 
     /// Whether it is a result or an image, of a kind that a pointer may stand for.
     pub(super) fn may_be_cleared(&self, settings: &Settings) -> bool {
-        let is_kept = |tool| settings.repeats.tools.get(tool).is_some_and(|policy| policy.keep);
         match &self.body {
-            Body::Result(it) => !it.is_fixed && it.is_there() && !is_kept(it.tool()),
+            Body::Result(it) => !it.is_fixed && it.is_there() && !it.is_kept(settings),
             Body::Said(said) => said.kind == Saying::Media,
             _ => false,
         }

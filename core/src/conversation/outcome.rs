@@ -90,6 +90,11 @@ impl Outcome {
         self.call.as_ref().map_or("", |call| &call.name)
     }
 
+    /// Whether its tool's results are instructions, which are never cleared.
+    pub(super) fn is_kept(&self, settings: &Settings) -> bool {
+        settings.repeats.tools.get(self.tool()).is_some_and(|policy| policy.keep)
+    }
+
     /// Whether the model can see it, or at least its preview.
     pub(super) const fn is_there(&self) -> bool {
         matches!(self.form, Form::Own | Form::Preview(_))

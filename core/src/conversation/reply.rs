@@ -105,9 +105,9 @@ impl Judge {
         let gets_warning = !reply.calls.is_empty() && !calls_were_forbidden && !self.was_refused;
         let ends = if reply.needs_call { calls_answer } else { is_answer || !gets_warning };
         let Some(stop) = self.stop().filter(|_| ends) else {
-            let decisions = self.decide(reply);
-            let has_cut_call = reply.ends_in_cut_call()
-                && matches!(decisions.last(), Some(Decision::Refuse { .. }));
+            let is_cut = reply.ends_in_cut_call();
+            let decisions = self.decide(reply, is_cut);
+            let has_cut_call = is_cut && matches!(decisions.last(), Some(Decision::Refuse { .. }));
             return Ruling { decisions, has_cut_call, events, ..Ruling::default() };
         };
         let decide = |call: &Call| if call.is_answer { Decision::Run } else { Decision::Drop };
@@ -122,8 +122,8 @@ impl Judge {
     }
 
     /// The step is only looked at here. It is counted when its results are in the history.
-    fn decide(&mut self, reply: &Reply) -> Vec<Decision> {
-        let cut = reply.calls.len().checked_sub(1).filter(|_| reply.ends_in_cut_call());
+    fn decide(&mut self, reply: &Reply, is_cut: bool) -> Vec<Decision> {
+        let cut = reply.calls.len().checked_sub(1).filter(|_| is_cut);
         self.turn.begin_step();
         let mut decisions = Vec::new();
         for (index, call) in reply.calls.iter().enumerate() {

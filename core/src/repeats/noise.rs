@@ -216,17 +216,15 @@ fn labelled_id(text: &[u8], at: usize) -> Found {
     let length = run(value, |byte| is_in_name(byte) || *byte == b'.');
     let owner = label(drop_back(name, |byte| matches!(byte, b'_' | b'-')));
     let calls = [&b"request"[..], b"req", b"trace", b"span", b"correlation"];
+    let name_of_call = calls.into_iter().find(|name| ends_as(owner, name));
     // `X-Request-Id` names this call, but `pull_request_id` names something in the world.
-    let is_header = starts_as(owner, b"x-");
-    let is_of_call = calls
-        .iter()
-        .any(|name| owner.eq_ignore_ascii_case(name) || is_header && ends_as(owner, name));
-    let is_named = calls.iter().any(|name| ends_as(owner, name));
+    let is_of_call =
+        name_of_call.is_some_and(|it| it.len() == owner.len() || starts_as(owner, b"x-"));
     // Not `valid: true`, `paid: 1200`, nor the id of a table's first rows.
     let is_word =
         before.ends_with(b"id") && matches!(name, [.., b'a'..=b'z']) && !name.ends_with(b"p");
-    let is_id =
-        length > 0 && is_named || !is_word && (length > 3 || length > 0 && ends_as(owner, b"p"));
+    let is_id = length > 0 && name_of_call.is_some()
+        || !is_word && (length > 3 || length > 0 && ends_as(owner, b"p"));
     let kind = if is_of_call { Kind::Incidental } else { Kind::Stamp };
     is_id.then(|| (start..start.saturating_add(length), kind))
 }

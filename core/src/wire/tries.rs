@@ -28,8 +28,6 @@ pub(super) struct Tries {
     pub(super) head: Head,
     /// The endpoint and the model.
     key: String,
-    /// Those, and how the conversation opens.
-    conversation: String,
     window: Option<u64>,
     /// These two start anew when the window changes.
     editor: Option<Editor>,
@@ -57,16 +55,16 @@ impl Tries {
             route.model().clone_into(&mut head.model);
         }
         let key = format!("{} {}", route.endpoint, head.model);
-        let conversation = format!("{key} {}", opening(format, body));
-        let learned = [&key, &conversation].map(|key| guard.lessons.window(key));
+        let named = guard.lessons.window(&key);
+        // Most servers have named no window, and then the opening need not be read.
+        let corrected = named.and_then(|_| guard.lessons.window(&conversation(&key, format, body)));
         let given = guard.setup.options().max_context_tokens.filter(|&window| window > 0);
         Self {
             guard: guard.clone(),
             format,
             head,
-            window: learned.into_iter().flatten().chain(given).min(),
+            window: [given, named, corrected].into_iter().flatten().min(),
             key,
-            conversation,
             editor: None,
             cap: None,
             lesson: Lesson::default(),
@@ -234,24 +232,25 @@ impl Tries {
         if self.window.is_some_and(|known| known <= window) {
             return false;
         }
+        let Ok(given) = Json::parse(given) else { return false };
+        let conversation = conversation(&self.key, self.format, &given);
         self.window = Some(window);
-        self.lesson.windows = vec![(self.key.clone(), named), (self.conversation.clone(), window)];
+        self.lesson.windows = vec![(self.key.clone(), named), (conversation, window)];
         (self.editor, self.cap) = (None, None);
         // Under a new window, every earlier request would have been another.
-        if let Some(given) = Json::parse(given).ok().filter(|_| binds_thinking(&self.head.model)) {
+        if binds_thinking(&self.head.model) {
             self.lesson.stale_signatures.extend(thinking::all(&given));
         }
         true
     }
 }
 
-/// What tells one conversation from another, as long as it lasts. A host may clear its results.
-fn opening(format: RequestFormat, body: &Json<'_>) -> String {
+/// `key`, and how the conversation opens. That leaves out its results, which a host may clear.
+fn conversation(key: &str, format: RequestFormat, body: &Json<'_>) -> String {
     let messages = body.list(format.dialect().history_key());
     let pieces = format.dialect().read(messages.get(..OPENING_MESSAGES).unwrap_or(messages));
     let parts = pieces.into_iter().flatten().map(|(part, _)| part);
-    format!(
-        "{:?}",
-        parts.filter(|it| matches!(it, Part::User { .. } | Part::Call(_))).collect::<Vec<_>>()
-    )
+    let opening: Vec<_> =
+        parts.filter(|it| matches!(it, Part::User { .. } | Part::Call(_))).collect();
+    format!("{key} {opening:?}")
 }

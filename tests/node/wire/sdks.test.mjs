@@ -3,8 +3,11 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { describe, test } from 'node:test';
+import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
 import { ChatOpenAI } from '@langchain/openai';
+import { ToolLoopAgent } from 'ai';
 import { createAgent, tool } from 'langchain';
+import { withTurnGuard } from 'turnguard/ai-sdk';
 import { guardFetch } from 'turnguard/fetch';
 import { z } from 'zod';
 import {
@@ -210,6 +213,36 @@ test('thinking that the caller made stale is for the caller to hear about', asyn
   history[0].content = 'Another question.';
   await assert.rejects(runTurn(client, { history }), /bound to a different conversation/);
   assert.equal(requests.length, 3);
+});
+
+test('an old output is written again only if its file is gone', async (t) => {
+  const { client, eventsOf } = await setUp(t, 'chat', readsOnce, { maxChars: 3_000 });
+  const history = [];
+  await runTurn(client, { history, tool: textAt });
+  const [{ path }] = eventsOf('save');
+  // A file is put in place by a rename, so a second link shows whether it is still the same one.
+  fs.linkSync(path, `${path}.link`);
+  await client.ask(history);
+  assert.equal(fs.statSync(path).nlink, 2);
+  fs.rmSync(path);
+  await client.ask(history);
+  assert.equal(fs.readFileSync(path, 'utf8'), textAt('build.log'));
+});
+
+test('beside an adapter, it sends what the adapter alone does', async (t) => {
+  const options = { outputDir: tempDir(t), maxChars: 3_000 };
+  const tools = {
+    read: { inputSchema: z.object({ path: z.string() }), execute: ({ path }) => textAt(path) },
+  };
+  const bodies = [];
+  for (const fetch of [undefined, guardFetch(options)]) {
+    const { url, requests } = await serveFor(t, neverListens);
+    const model = createOpenAICompatible({ name: 'local', baseURL: `${url}/v1`, fetch })('m');
+    await new ToolLoopAgent(withTurnGuard({ model, tools }, options)).generate({ prompt: 'Go.' });
+    assert.equal(reminded(requests.at(-1)), LADDER);
+    bodies.push(requests.map(({ body }) => body));
+  }
+  assert.deepEqual(bodies[1], bodies[0]);
 });
 
 test('LangChain.js, which has no adapter, is guarded', async (t) => {

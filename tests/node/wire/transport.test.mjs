@@ -171,6 +171,73 @@ test('a lesson is kept by endpoint and model', async (t) => {
   );
 });
 
+test("Claude is guarded behind Vertex's and Bedrock's routes, and their other models are not", async (t) => {
+  const { post, requests } = await setUp(t);
+  const step = [
+    { role: 'assistant', content: [{ type: 'tool_use', id: '1', name: 'ls', input: {} }] },
+    { role: 'user', content: [{ type: 'tool_result', tool_use_id: '1', content: 'a.txt' }] },
+  ];
+  const routes = [
+    '/anthropic/models/claude:rawPredict',
+    '/model/anthropic.claude/invoke',
+    '/model/nova/invoke',
+  ];
+  for (const route of routes)
+    await post(JSON.stringify({ messages: [...step, ...step, ...step] }), {}, route);
+  assert.deepEqual(
+    requests.map(({ body }) => body.includes('system-reminder')),
+    [true, true, false],
+  );
+});
+
+test('a body over 256 MiB passes as it is, with an event', async () => {
+  const [body, sent, events] = [Buffer.alloc(2 ** 28 + 1), [], []];
+  const inner = async (_, init) => Response.json(sent.push(init.body));
+  const fetch = guardFetch({ fetch: inner, onEvent: ({ reason }) => events.push(reason) });
+  await fetch(`http://127.0.0.1${ROUTE}`, { method: 'POST', body });
+  assert.deepEqual([sent.map((it) => it === body), events], [[true], ['the request is over 256 MiB']]);
+});
+
+test("a server that refuses the last step's tool choice gets the request without it", async (t) => {
+  const refuses = answers(400, '{"error":{"message":"tool_choice is not supported"}}');
+  const { post, requests } = await setUp(t, (it, { length }) =>
+    (length > 1 ? answers(200, '{}') : refuses)(it),
+  );
+  const response = await post(JSON.stringify({ ...JSON.parse(historyOf(12)), tools: [{}] }));
+  assert.deepEqual(
+    [response.status, ...requests.map(({ body }) => JSON.parse(body).tool_choice)],
+    [200, 'none', undefined],
+  );
+});
+
+const streams = (text) => (response) =>
+  response.writeHead(200, { 'content-type': 'text/event-stream' }).end(text);
+const SENTENCE = 'Let me check the log once more. ';
+
+test('a stream of several replies is not hung up on for one of them', async (t) => {
+  const stream = EVENT.replace('The', SENTENCE).repeat(500);
+  const { post, events } = await setUp(t, streams(stream));
+  assert.equal(await (await post('{"messages":[],"n":2}')).text(), stream);
+  assert.deepEqual(
+    events.map(({ type }) => type),
+    ['runaway_text'],
+  );
+});
+
+test('thinking that runs away is ended, and is left out of the next request', async (t) => {
+  const event = (type, fields) =>
+    `event: ${type}\ndata: ${JSON.stringify({ type, index: 0, ...fields })}\n\n`;
+  const start = event('content_block_start', { content_block: { type: 'thinking', thinking: '' } });
+  const delta = event('content_block_delta', { delta: { type: 'thinking_delta', thinking: SENTENCE } });
+  const { post, requests } = await setUp(t, streams(start + delta.repeat(500)));
+  const ended = await (await post('{"messages":[],"stream":true}', {}, '/v1/messages')).text();
+  const [, signature] = ended.match(/"signature":"(.*?)".*"stop_reason":"max_tokens"/s);
+  const said = { role: 'user', content: 'Go on.' };
+  const thought = { role: 'assistant', content: [{ type: 'thinking', thinking: SENTENCE, signature }] };
+  await (await post(JSON.stringify({ messages: [said, thought, said] }), {}, '/v1/messages')).text();
+  assert.deepEqual(JSON.parse(requests[1].body).messages, [said, said]);
+});
+
 test('wrong options are refused when the guard is made', () => {
   assert.throws(() => guardFetch({ maxContextToken: 1 }), { code: 'unknown_option' });
   assert.throws(() => guardFetch({ format: 'bedrock' }), { code: 'invalid_option' });

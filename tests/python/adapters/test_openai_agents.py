@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import sys
 from pathlib import Path
 
@@ -24,6 +25,7 @@ from agents.testing import ScriptedModel, assistant_message, function_call
 from provider import ANSWER, LADDER, LOG, REMINDERS, level, levels, looping, once, until_refused
 from turnguard import STOPPED_TEXT, TurnGuardError
 from turnguard.openai_agents import with_turn_guard
+from turnguard.openai_agents._run import Run
 
 from .drivers import agents_model
 from .test_output import saved_path
@@ -264,3 +266,18 @@ def test_both_duplicates_get_the_preview_when_the_second_is_the_one_that_ran(bui
     server.model = once(A, A)
     run(build(look))
     assert [Path(saved_path(it)).read_text() for it in server.last.results] == [LOG, LOG]
+
+
+def test_an_agent_keeps_no_finished_run(build, server):
+    def live_runs():
+        gc.collect()
+        return sum(type(it) is Run for it in gc.get_objects())
+
+    def count(path: str):
+        return str(live_runs())
+
+    server.model = once(("count", {"path": "a"}))
+    agent, before = build(count), live_runs()
+    results = [run(agent) for _ in range(3)]
+    assert [it.final_output for it in results] == [ANSWER] * 3
+    assert (server.last.results, live_runs()) == ([str(before + 1)], before)

@@ -281,3 +281,18 @@ def test_reuse_never_overrides_a_person(make, server, look, approvals):
 def test_options_are_checked_at_construction(make, look, options, named):
     with pytest.raises(TurnGuardError, match=named):
         make(look, **options)
+
+
+def test_a_guarded_subagent_has_a_turn_of_its_own(make, server, look):
+    def delegate(path: str):
+        return make(look).run("async", "inner").output
+
+    def model(request):
+        if request.prompt == "inner":
+            return [A] if request.may_call else f"inner: {levels(request)}"
+        return once(("delegate", {"path": "a"}))(request)
+
+    server.model = model
+    reply = make(delegate).ask()
+    assert (reply.output, reply.stop) == (ANSWER, None)
+    assert server.last.results == [f"inner: {LADDER}"]

@@ -127,6 +127,13 @@ class TurnGuardEvent:
     new_cap: int | None = None
     part: Literal["text", "thinking", "call"] | None = None
     reason: str | None = None
+    fault: Literal["missing_result", "missing_call", "invalid_arguments"] | None = None
+    chars_before: int | None = None
+    chars_after: int | None = None
+    tokens_before: int | None = None
+    tokens_after: int | None = None
+    model: str | None = None
+    conversation_id: str | None = None
 
 
 class Thresholds(TypedDict, total=False):

@@ -57,6 +57,8 @@ pub struct Options {
     pub observe: bool,
     /// Which loops end a streamed reply.
     pub runaway: Option<Runaway>,
+    /// After so many steps in a turn, the next is the last step.
+    pub max_steps: Option<u64>,
 }
 
 /// Which loops end a streamed reply. The event comes in any case.
@@ -170,6 +172,7 @@ impl Options {
                 max_context_tokens: fields.count("maxContextTokens")?,
                 observe: fields.flag("observe")?.unwrap_or_default(),
                 runaway: fields.choice("runaway", RUNAWAYS)?,
+                max_steps: fields.get("maxSteps", "a whole number, 1 or more", count)?,
             };
             // The bindings act on these three, since they concern the caller's functions.
             fields.flag("concurrent")?;

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use crate::error::Error;
 use crate::fields::Naming;
+use crate::loops::{Ladder, RepeatRules};
 use crate::offload::{Folder, OffloadRules};
 use crate::options::{Options, Placement, Policy, Runaway};
-use crate::repeats::{Ladder, RepeatRules};
 use crate::window::Window;
 
 /// agent-core's limit. Text of exactly this length passes.
@@ -68,6 +68,9 @@ impl Settings {
                 return Err(Error::invalid_option(&name, "a whole number, 1 or more", 0));
             }
         }
+        if let Some(steps) = options.max_steps {
+            at_least(1, "maxSteps", steps, naming)?;
+        }
         if let Some(count) = options.refuse_repeats {
             at_least(2, "refuseRepeats", count, naming)?;
         }
@@ -81,6 +84,7 @@ impl Settings {
                 ladder: ladder(&options)?,
                 policy: options.policy.unwrap_or(Policy::Progress),
                 refuse_from: options.refuse_repeats,
+                max_steps: options.max_steps,
                 tools: options.tools,
                 as_agent_core: false,
             },

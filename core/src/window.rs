@@ -1,7 +1,7 @@
 //! A context window, and the shares of it that results, pages and requests may take.
 
-use crate::estimate::estimate_text_tokens;
 use crate::text::char_count;
+use crate::tokens::estimate_text_tokens;
 
 /// A window's size in tokens.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -3,8 +3,8 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::finalize::Event;
-use crate::repeats::Pattern;
+use crate::event::Event;
+use crate::loops::Pattern;
 
 /// How the next request differs from the history.
 #[derive(Clone, Debug, Default, Serialize)]

@@ -9,10 +9,10 @@ use super::outline::{Call, Part};
 use super::pointer;
 use super::setup::Setup;
 use super::weight::Weight;
-use crate::finalize::is_reminder;
-use crate::guard::ToolResult;
-use crate::repeats::Answer;
+use crate::content::ToolResult;
+use crate::loops::Answer;
 use crate::settings::Settings;
+use crate::step::is_reminder;
 
 #[derive(Debug)]
 pub(super) struct Entry {

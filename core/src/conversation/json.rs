@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 
 use super::{Conversation, Part, Reply, Ruling};
-use crate::finalize::EventKind;
+use crate::event::EventKind;
 
 impl Conversation {
     /// [`Conversation::catch_up`], with each part and the facts as JSON text.

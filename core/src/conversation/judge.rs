@@ -9,9 +9,10 @@ use super::entry::{Body, Entry, Saying};
 use super::outcome::{Edits, Form, Outcome};
 use super::outline::Call;
 use super::setup::Setup;
-use crate::finalize::{Event, EventKind, Plan, Turn, fate_of};
+use crate::event::{Event, EventKind};
+use crate::loops::{CallHead, Fate, KeyWriter, Unkeyable, utf16};
 use crate::offload::Cut;
-use crate::repeats::{CallHead, Fate, KeyWriter, Unkeyable, utf16};
+use crate::step::{Plan, Turn, fate_of};
 
 const KEEPS_ITS_SHAPE: &str = "the result is too long, but must keep its shape";
 const CANNOT_PAGE: &str = "the result is too long, but the model has no tool to read the rest with";

@@ -38,10 +38,10 @@ pub use outline::{Call, CallResult, Facts, Message, Part, Reply};
 pub use reply::{Decision, Ruling};
 pub use setup::{Host, Setup};
 
-use crate::cap::{ContextUsage, binds_thinking};
-use crate::finalize::{Event, EventKind};
+use crate::call::cap::{ContextUsage, binds_thinking};
+use crate::call::provider_errors::{ProviderError, ProviderErrorAction, classify_provider_error};
+use crate::event::{Event, EventKind};
 use crate::offload::checked_store_path;
-use crate::provider_errors::{ProviderError, ProviderErrorAction, classify_provider_error};
 use clearing::Clearing;
 use entry::Body;
 use history::History;
@@ -157,7 +157,9 @@ impl Conversation {
         let Clearing { cleared, folded, .. } = self.size.clearing;
         let last = cleared.max(folded).saturating_sub(1);
         self.forget(last, self.history.step(last).judged_as);
-        self.events.push((step, EventKind::Cleared { tokens }.into()));
+        let tokens_after = self.size.total(&self.setup, &self.history, step).tokens;
+        let tokens_before = tokens_after.saturating_add(tokens);
+        self.events.push((step, EventKind::Cleared { tokens, tokens_before, tokens_after }.into()));
         self.first_stale_edit = 0;
         true
     }

@@ -10,11 +10,11 @@ use super::outline::{Call, CallResult};
 use super::pointer;
 use super::setup::Setup;
 use super::weight::Weight;
-use crate::finalize::{Returned, fate_of, split_reminder};
-use crate::guard::ToolResult;
+use crate::content::ToolResult;
+use crate::loops::Fate;
 use crate::offload::{Cut, Offloaded, Origin, file_name, own_preview, preview_of};
-use crate::repeats::Fate;
 use crate::settings::Settings;
+use crate::step::{Returned, fate_of, split_reminder};
 
 /// An answer keeps about this much of a long text.
 const ANSWER_BYTES: usize = 1 << 15;

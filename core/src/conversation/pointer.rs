@@ -1,7 +1,7 @@
 //! The lines that stand for what was cleared, by us or by the host.
 
+use crate::loops::announces_failure;
 use crate::offload::OffloadRules;
-use crate::repeats::announces_failure;
 use crate::text::{inert, label};
 
 const RESULT: &str = "[Cleared to make room. The whole output is saved.";

@@ -10,8 +10,8 @@ use super::edit::{Change, Edit};
 use super::entry::{Body, Entry, Saying};
 use super::outcome::{Form, Outcome, args_text};
 use super::pointer;
-use crate::finalize::{Event, EventKind};
-use crate::guard::ToolResult;
+use crate::content::ToolResult;
+use crate::event::{Event, EventKind};
 use crate::offload::{file_name, save_text};
 use crate::text::label;
 

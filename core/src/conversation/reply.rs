@@ -8,8 +8,9 @@ use serde::de::IgnoredAny;
 use super::edit::Stop;
 use super::judge::{Judge, head, write_args};
 use super::outline::{Call, Reply};
-use crate::finalize::{Event, EventKind, ReplyPart, STOPPED_TEXT};
-use crate::repeats::Action;
+use crate::event::{Event, EventKind, ReplyPart};
+use crate::loops::Action;
+use crate::step::STOPPED_TEXT;
 
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]

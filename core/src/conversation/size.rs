@@ -9,7 +9,7 @@ use super::entry::Body;
 use super::history::History;
 use super::setup::Setup;
 use super::weight::Weight;
-use crate::cap::ContextUsage;
+use crate::call::cap::ContextUsage;
 
 const UNSCALED: u64 = 1_000;
 /// No tokenizer is further from our count than this, in thousandths. A report outside it is of

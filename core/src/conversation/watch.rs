@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use super::Conversation;
-use crate::finalize::{Event, EventKind, ReplyPart};
+use crate::call::runaway::RepetitionWatch;
+use crate::event::{Event, EventKind, ReplyPart};
 use crate::options::Runaway;
-use crate::runaway::RepetitionWatch;
 
 /// A part of a reply has become a loop.
 #[derive(Clone, Debug, Serialize)]

@@ -4,7 +4,7 @@ use std::iter::Sum;
 
 use serde_json::Value;
 
-use crate::estimate::{estimate_text_tokens, estimate_tokens};
+use crate::tokens::{estimate_text_tokens, estimate_tokens};
 use crate::window::likely_of;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

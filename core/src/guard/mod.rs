@@ -1,22 +1,19 @@
 //! The library as Rust programs use it: a [`Turn`] with the I/O done, on `serde_json` values.
 
-mod output;
-mod result;
-
 use std::fmt;
 use std::sync::Arc;
 
 use serde_json::Value;
 
-pub use result::{Finalized, RESULT_FIELDS, ToolCall, ToolResult};
-
+use crate::content::{Finalized, ToolCall, ToolResult};
 use crate::error::Error;
+use crate::event::Event;
 use crate::fields::Naming;
-use crate::finalize::{Event, Plan, Returned, Turn};
+use crate::loops::{Action, CallHead, utf16};
 use crate::offload::{Namer, Offload, Origin};
 use crate::options::Options;
-use crate::repeats::{Action, CallHead, utf16};
 use crate::settings::Settings;
+use crate::step::{Plan, Returned, Turn};
 
 type Store = dyn FnMut(&str, &str) -> Result<String, String> + Send;
 type Listener = dyn FnMut(&Event) + Send;

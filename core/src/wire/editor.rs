@@ -7,7 +7,7 @@ use super::formats::{Head, Place, RequestFormat};
 use super::json::Json;
 use super::patch::Patch;
 use super::thinking;
-use crate::cap::ContextUsage;
+use crate::call::cap::ContextUsage;
 use crate::conversation::{Change, Conversation, Edit, Facts, Request, Setup, Unsaved};
 use crate::error::Error;
 use crate::offload::SavedOutputTool;

@@ -18,9 +18,9 @@ use super::prepare::{format_of, parse};
 use super::reply::Reply;
 use super::route::Route;
 use super::tries::Tries;
-use crate::finalize::{Event, EventKind};
+use crate::call::provider_errors::ProviderError;
+use crate::event::{Event, EventKind};
 use crate::options::Runaway;
-use crate::provider_errors::ProviderError;
 
 /// Eight times what providers accept, since a history is kept whole and only cleared on its way.
 const MAX_BODY_BYTES: usize = 256 << 20;

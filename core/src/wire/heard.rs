@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
+use crate::call::runaway::RepetitionWatch;
 use crate::conversation::{Call, Reply};
-use crate::finalize::{Event, EventKind, ReplyPart};
-use crate::runaway::RepetitionWatch;
+use crate::event::{Event, EventKind, ReplyPart};
 use crate::window::likely_tokens;
 
 #[derive(Debug, Default)]

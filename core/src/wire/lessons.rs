@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::cap::{Caps, ContextOverflow};
+use crate::call::cap::{Caps, ContextOverflow};
 use crate::conversation::Cache;
 
 /// No tokenizer counts this many times what we do. A larger gap is something that we cannot see,

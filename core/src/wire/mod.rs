@@ -28,7 +28,7 @@ pub use formats::RequestFormat;
 pub use prepare::{Changes, Preparation, PreparedRequest, prepare_request};
 pub use route::Route;
 
-use crate::cap::Caps;
+use crate::call::cap::Caps;
 use crate::conversation::{Host, Setup};
 use crate::error::Error;
 use crate::fields::{Fields, Naming};

@@ -8,8 +8,8 @@ use super::formats::RequestFormat;
 use super::json::Json;
 use super::patch::Patch;
 use crate::error::Error;
+use crate::event::Event;
 use crate::fields::Naming;
-use crate::finalize::Event;
 use crate::options::Options;
 
 const A_REQUEST: &str = "a request for OpenAI's Chat Completions or Responses, Anthropic's \

@@ -6,7 +6,7 @@ use super::formats::{Listener, RequestFormat, Usage};
 use super::heard::Heard;
 use super::json::lossy;
 use super::sse::EventReader;
-use crate::finalize::ReplyPart;
+use crate::event::ReplyPart;
 use crate::options::Runaway;
 
 /// Far more than any model writes. What lies beyond goes unwatched, so that memory is bounded.

@@ -9,12 +9,12 @@ use super::lessons::{Lesson, as_we_count};
 use super::reply::Reply;
 use super::route::Route;
 use super::thinking;
-use crate::cap::{CapFacts, CappedCall, ContextOverflow, binds_thinking};
+use crate::call::cap::{CapFacts, CappedCall, ContextOverflow, binds_thinking};
+use crate::call::provider_errors::ProviderError;
 use crate::conversation::{Part, Request, STALE_THINKING};
 use crate::error::Error;
+use crate::event::Event;
 use crate::fields::count;
-use crate::finalize::Event;
-use crate::provider_errors::ProviderError;
 
 /// Enough to correct a cap, learn a window and drop stale thinking, one after the other.
 const MAX_REQUESTS: usize = 6;

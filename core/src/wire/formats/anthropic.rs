@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Dialect, Head, Listener, PIN, Piece, Place, Usage, content, each_item, event, items};
-use crate::cap::{CapChange, CapField, Provider};
+use crate::call::cap::{CapChange, CapField, Provider};
 use crate::conversation::{Call, CallResult, Part};
 use crate::wire::heard::Heard;
 use crate::wire::json::Json;

@@ -4,7 +4,7 @@
 use serde_json::{Value, json};
 
 use super::{Dialect, Head, Listener, Piece, Place, Usage, each_item, event, items};
-use crate::cap::{CapChange, CapField, Provider};
+use crate::call::cap::{CapChange, CapField, Provider};
 use crate::conversation::{Call, CallResult, Part};
 use crate::fields::Naming;
 use crate::wire::heard::Heard;

@@ -14,7 +14,7 @@ use serde_json::Value;
 use super::heard::Heard;
 use super::json::Json;
 use super::patch::Patch;
-use crate::cap::{CapChange, CapField, Provider};
+use crate::call::cap::{CapChange, CapField, Provider};
 use crate::conversation::Part;
 
 /// The API that a request's body is written for.

@@ -6,7 +6,7 @@ use std::mem::take;
 use serde_json::{Map, Value, json};
 
 use super::{Dialect, Head, Listener, PIN, Piece, Place, Usage, chat, content, event, items};
-use crate::cap::{CapChange, CapField, Provider};
+use crate::call::cap::{CapChange, CapField, Provider};
 use crate::conversation::{Call, CallResult, Part};
 use crate::wire::heard::Heard;
 use crate::wire::json::Json;

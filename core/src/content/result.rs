@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::output;
-use crate::finalize::{Reminder, Returned, error_flag};
+use crate::content::error_flag;
+use crate::loops::Answer;
 use crate::offload::Saved;
-use crate::repeats::Answer;
+use crate::step::{Reminder, Returned};
 use crate::text::Text;
 
 /// The fields of a result, in either spelling. Beside a null `output`, any other is data.

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::cap::{
+use crate::call::cap::{
     CapRequest, CapSetting, ContextUsage, Provider, compute_completion_cap, rounded_down,
 };
 

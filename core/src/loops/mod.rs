@@ -47,6 +47,7 @@ pub(crate) struct RepeatRules {
     pub(crate) policy: Policy,
     pub(crate) ladder: Ladder,
     pub(crate) refuse_from: Option<u64>,
+    pub(crate) max_steps: Option<u64>,
     pub(crate) tools: HashMap<String, ToolPolicy>,
     /// agent-core keys NaN as null, calls a guard in any order, and ends a stopped turn itself.
     pub(crate) as_agent_core: bool,

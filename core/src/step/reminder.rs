@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
+use crate::loops::{Fate, Pattern, Verdict};
 use crate::options::Placement;
-use crate::repeats::{Fate, Pattern, Verdict};
 use crate::settings::Settings;
 use crate::text::label;
 

@@ -3,8 +3,8 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::content::{Block, Envelope, Part, are_parts, is_lone_part};
 use super::layout::Layout;
+use super::shapes::{Block, Envelope, Part, are_parts, is_lone_part};
 
 /// The way from an output to a value in it: names of fields, and places in lists.
 pub type Path = Vec<Value>;

@@ -8,8 +8,8 @@ use super::lessons::{Learned, Lessons};
 use super::{
     CapAttempt, CapFacts, CapField, CapReason, CapRequest, CompletionCap, ContextOverflow, Provider,
 };
-use crate::finalize::{Event, EventKind};
-use crate::provider_errors::{ProviderError, ProviderErrorKind, ProviderErrorVerdict};
+use crate::call::provider_errors::{ProviderError, ProviderErrorKind, ProviderErrorVerdict};
+use crate::event::{Event, EventKind};
 
 /// A longer reply is not paid for twice, and its cap was no low default.
 const MOST_LOW_DEFAULT: u64 = 4_096;

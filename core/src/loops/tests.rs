@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Action, Answer, CallHead, Fate};
-use crate::finalize::{Plan, Returned, Turn, fate_of, is_reminder, split_reminder};
+use crate::step::{Plan, Returned, Turn, fate_of, is_reminder, split_reminder};
 use crate::{Naming, Options, Placement, Settings};
 
 fn turn(options: Options) -> Turn {

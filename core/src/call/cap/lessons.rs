@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::CapField;
-use crate::provider_errors::MIN_USEFUL_ROOM;
+use crate::call::provider_errors::MIN_USEFUL_ROOM;
 
 /// After this many model calls the original cap is tried again. That costs one refusal in a
 /// hundred calls, and no wrong lesson outlives it.

@@ -2,13 +2,13 @@
 
 use serde::Serialize;
 
-use super::event::{Event, EventKind};
 use super::reminder::Reminder;
 use crate::error::Error;
+use crate::event::{Event, EventKind};
 use crate::fields::Naming;
+use crate::loops::{Pattern, Verdict};
 use crate::offload::Cut;
 use crate::options::Placement;
-use crate::repeats::{Pattern, Verdict};
 use crate::settings::Settings;
 use crate::text::char_count;
 

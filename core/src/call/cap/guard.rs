@@ -4,7 +4,7 @@ use super::attempt::{BACK_OFF, CapAttempt, ContextOverflow};
 use super::compute::lowered;
 use super::lessons::{Learned, Lessons};
 use super::{CapReason, CapRequest, CompletionCap, ContextUsage, compute_completion_cap};
-use crate::provider_errors::MIN_USEFUL_ROOM;
+use crate::call::provider_errors::MIN_USEFUL_ROOM;
 
 /// Estimates usually err high by more than one part in this many, so a smaller room is in doubt.
 const ESTIMATE_PARTS: u64 = 8;

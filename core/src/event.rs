@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::loops::Pattern;
 use crate::offload::{Offloaded, Origin, Saved};
-use crate::repeats::Pattern;
 
 /// Something that happened. Unless it happened to one call, the name and the id are empty.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -17,6 +17,12 @@ pub struct Event {
     pub tool_name: String,
     /// The call's id.
     pub tool_call_id: String,
+    /// On the wire, the model that the request names.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    /// On the wire, an id that is the same for every request of one conversation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conversation_id: Option<String>,
 }
 
 /// What an [`Event`] reports.
@@ -51,6 +57,40 @@ pub enum EventKind {
         /// Why.
         error: String,
     },
+    /// The caller's `load` failed, or gave no answer in time.
+    LoadFailed {
+        /// Why.
+        error: String,
+    },
+    /// The model is shown less than the tool returned.
+    Shortened {
+        /// The length of the tool's own text.
+        chars_before: usize,
+        /// The length of what stands in its place, without any reminder.
+        chars_after: usize,
+    },
+    /// The history has a fault that providers refuse, so the request was mended.
+    Mended {
+        /// Which.
+        fault: HistoryFault,
+    },
+    /// A reply is empty, unfinished or contradicts itself.
+    BadReply {
+        /// How.
+        reason: String,
+    },
+    /// The request was sent again, for a reason other than its cap.
+    Retry {
+        /// Why.
+        reason: String,
+    },
+    /// The server's usage shows that it dropped a part of the prompt.
+    PromptDropped {
+        /// About how many tokens were sent.
+        tokens_before: u64,
+        /// How many the server read.
+        tokens_after: u64,
+    },
     /// The turn was stopped.
     Stop {
         /// The kind of loop.
@@ -62,6 +102,10 @@ pub enum EventKind {
     Cleared {
         /// About how many tokens that freed.
         tokens: u64,
+        /// About how many the request would have taken.
+        tokens_before: u64,
+        /// About how many it takes now.
+        tokens_after: u64,
     },
     /// A cap was corrected, and the request sent again.
     CapRetry {
@@ -87,6 +131,19 @@ pub enum EventKind {
         /// What, and why.
         reason: String,
     },
+}
+
+/// What makes providers refuse a history.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum HistoryFault {
+    /// A call has no result.
+    MissingResult,
+    /// A result has no call.
+    MissingCall,
+    /// A call's arguments are not JSON.
+    InvalidArguments,
 }
 
 /// A part of a model's reply.
@@ -118,6 +175,7 @@ impl Event {
     }
 
     pub(crate) fn new(kind: EventKind, tool_name: &str, tool_call_id: &str) -> Self {
-        Self { kind, tool_name: tool_name.to_owned(), tool_call_id: tool_call_id.to_owned() }
+        let (tool_name, tool_call_id) = (tool_name.to_owned(), tool_call_id.to_owned());
+        Self { kind, tool_name, tool_call_id, model: None, conversation_id: None }
     }
 }

@@ -3,10 +3,10 @@
 use super::breaker::is_switched_off;
 use crate::error::Error;
 use crate::fields::Naming;
-use crate::finalize::Plan;
+use crate::loops::{Ladder, Pattern, Verdict};
 use crate::options::{Options, Placement, Policy};
-use crate::repeats::{Ladder, Pattern, Verdict};
 use crate::settings::Settings;
+use crate::step::Plan;
 
 /// Repeats are counted and reported, but never reach a rung.
 const OUT_OF_REACH: Ladder = Ladder { remind: [u64::MAX; 3], stop: u64::MAX };

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::budget::{Size, Spent};
-use super::event::{Event, EventKind};
 use super::plan::Plan;
 use super::reminder::{REFUSED_AFTER_STOP_TEXT, REFUSED_CUT_OFF_TEXT, REFUSED_REPEAT_TEXT};
 use crate::error::{Error, ErrorCode};
+use crate::event::{Event, EventKind};
+use crate::loops::{Action, Answer, CallHead, Fate, KeyWriter, Repeats, Unkeyable};
 use crate::offload::Cut;
-use crate::repeats::{Action, Answer, CallHead, Fate, KeyWriter, Repeats, Unkeyable};
 use crate::settings::Settings;
 use crate::text::label;
 

@@ -8,7 +8,7 @@ use super::compute::lowered;
 use super::guard::measured_overflow;
 use super::lessons::{Learned, Lessons};
 use super::{CapReason, CapRequest, CompletionCap};
-use crate::provider_errors::{
+use crate::call::provider_errors::{
     MIN_USEFUL_ROOM, ProviderError, ProviderErrorAction, ProviderErrorKind, ProviderErrorVerdict,
     classify_provider_error,
 };

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use crate::finalize::{Place, TextMap, clean};
-use crate::repeats::KeyWriter;
+use crate::content::{Place, TextMap, clean};
+use crate::loops::KeyWriter;
 
 pub(super) fn text(output: &Value) -> Cow<'_, str> {
     let Some(map) = TextMap::of(output) else { return as_text(output) };

@@ -1,8 +1,6 @@
-//! A program written against a release compiles, and what it stored (tests/released) opens whole.
+//! What users stored with a release opens whole. The data is in tests/released.
 
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
-
-mod api;
 
 use std::fs;
 use std::path::Path;

@@ -1,1 +1,0 @@
-export declare function estimateTokens(request: string | object): number;

@@ -7,16 +7,12 @@ use crate::fields::Naming;
 use crate::loops::{Ladder, RepeatRules};
 use crate::offload::{Folder, OffloadRules};
 use crate::options::{Options, Placement, Policy, Runaway};
+use crate::preview::PreviewRules;
+use crate::store::OutputDir;
 use crate::window::Window;
 
 /// agent-core's limit. Text of exactly this length passes.
 pub(crate) const MAX_CHARS: usize = 50_000;
-/// The length of agent-core's own preview.
-const PREVIEW_HEAD_CHARS: usize = 2_000;
-/// Enough for the summary or the error that ends most logs.
-const PREVIEW_TAIL_CHARS: usize = 1_000;
-/// With the two ends and the header, a preview stays under 8,000 characters.
-const PREVIEW_FOCUS_CHARS: usize = 4_200;
 /// Four results of the largest size. A step of exactly this length passes.
 const MAX_STEP_CHARS: usize = 200_000;
 const MAX_SAVED_BYTES: u64 = 1 << 30;
@@ -33,6 +29,8 @@ const LADDER: Ladder = Ladder { remind: [3, 5, 8], stop: 12 };
 pub struct Settings {
     pub(crate) repeats: RepeatRules,
     pub(crate) offload: OffloadRules,
+    pub(crate) preview: PreviewRules,
+    pub(crate) output_dir: OutputDir,
     pub(crate) reminders: Option<[String; 3]>,
     /// `None` is agent-core's place, the end, for as long as the text and the reminder fit.
     pub(crate) placement: Option<Placement>,
@@ -74,8 +72,9 @@ impl Settings {
         if let Some(count) = options.refuse_repeats {
             at_least(2, "refuseRepeats", count, naming)?;
         }
-        let (head_chars, tail_chars) = preview_chars(&options, max_chars, naming)?;
-        let focus_chars = focus_chars(&options);
+        let preview = PreviewRules::new(&options, max_chars, max_step_chars, naming)?;
+        let PreviewRules { head_chars, tail_chars, focus_chars, .. } = preview;
+        let quota = Some(options.max_saved_bytes.unwrap_or(MAX_SAVED_BYTES));
         let window = options.max_context_tokens.and_then(Window::new);
         let sizes =
             [options.preview_head_chars, options.preview_tail_chars, options.preview_focus_chars];
@@ -88,6 +87,8 @@ impl Settings {
                 tools: options.tools,
                 as_agent_core: false,
             },
+            preview,
+            output_dir: OutputDir::new(options.output_dir.clone(), quota),
             offload: OffloadRules {
                 max_chars,
                 max_page_chars: max_chars.min(max_step_chars),
@@ -103,7 +104,7 @@ impl Settings {
                 window,
                 read_tool: options.read_tool.unwrap_or_default(),
                 folder: Folder::new(options.output_dir),
-                quota: Some(options.max_saved_bytes.unwrap_or(MAX_SAVED_BYTES)),
+                quota,
             },
             reminders: options.reminders,
             placement: Some(options.reminder_placement.unwrap_or(Placement::Prepend)),
@@ -120,6 +121,7 @@ impl Settings {
     #[must_use]
     pub fn or_output_dir(mut self, dir: PathBuf) -> Self {
         if self.offload.folder.is_default() {
+            self.output_dir = OutputDir::new(Some(dir.clone()), self.output_dir.quota);
             self.offload.folder = Folder::new(Some(dir));
         }
         self
@@ -168,29 +170,4 @@ fn ladder(options: &Options) -> Result<Ladder, Error> {
     }
     let got = format!("remind {remind:?} and stop {stop}");
     Err(Error::invalid_option("thresholds", "in rising order, from 2 or more", got))
-}
-
-/// The defaults give way to a small `max_chars`; sizes that the caller set do not.
-fn preview_chars(options: &Options, max: usize, naming: Naming) -> Result<(usize, usize), Error> {
-    let beside = |other: Option<usize>| max.saturating_sub(other.unwrap_or(0));
-    let (head, tail) = (options.preview_head_chars, options.preview_tail_chars);
-    let head_chars = head.unwrap_or(PREVIEW_HEAD_CHARS.min(max / 2).min(beside(tail)));
-    let tail_chars = tail.unwrap_or(PREVIEW_TAIL_CHARS.min(max / 4).min(beside(head)));
-    let both = head_chars.saturating_add(tail_chars);
-    if both <= max {
-        return Ok((head_chars, tail_chars));
-    }
-    let [head, tail, limit] =
-        ["previewHeadChars", "previewTailChars", "maxChars"].map(|name| naming.spell(name));
-    Err(Error::invalid_option(
-        &format!("{head} + {tail}"),
-        format!("at most {limit} ({max})"),
-        both,
-    ))
-}
-
-/// A caller who chose the size of an end has chosen the size of the preview.
-fn focus_chars(options: &Options) -> usize {
-    let has_size = options.preview_head_chars.or(options.preview_tail_chars).is_some();
-    options.preview_focus_chars.unwrap_or(if has_size { 0 } else { PREVIEW_FOCUS_CHARS })
 }

@@ -13,15 +13,18 @@ use serde::Serialize;
 use serde_json::Value;
 
 pub use files::{FileName, Namer};
-pub(crate) use files::{Folder, Shared, file_name};
+pub(crate) use files::{Folder, NAME_BYTES, Shared, Spared, Spool, file_name};
 pub(crate) use lines::cleaned;
 pub(crate) use preview::{OwnPreview, own_preview};
 pub use reader::{SavedOutputTool, read_saved_output};
+pub(crate) use reader::{read_file, read_text, requested_name};
+pub(crate) use reread::{copied_file, paged_file};
 pub(crate) use rules::OffloadRules;
 pub use rules::{Cut, Origin};
 
+use crate::preview::{Location, PreviewRules};
 use crate::settings::Settings;
-use files::{MAX_PATH_BYTES, Spared, Spool};
+use files::MAX_PATH_BYTES;
 use lines::Form;
 use preview::{Excerpt, Preview};
 
@@ -212,4 +215,45 @@ pub(crate) fn checked_store_path(outcome: Result<String, String>) -> Result<Stri
         return Err(format!("the store must return a path of 1 to {MAX_PATH_BYTES} bytes"));
     }
     Ok(path)
+}
+
+pub(crate) fn rules_of(rules: &PreviewRules, folder: Option<&Folder>) -> OffloadRules {
+    let ours = SavedOutputTool::new().read_tool;
+    let other = crate::options::ReadTool { name: rules.reader.name.clone(), ..Default::default() };
+    OffloadRules {
+        max_chars: rules.max_page_chars,
+        max_page_chars: rules.max_page_chars,
+        head_chars: rules.head_chars,
+        tail_chars: rules.tail_chars,
+        focus_chars: rules.focus_chars,
+        head_gives_way: true,
+        page_tokens: rules.page_tokens(),
+        preview_tokens: rules.preview_tokens(),
+        can_page: true,
+        window: rules.window(),
+        read_tool: if rules.reader.is_ours() { ours } else { other },
+        folder: folder.cloned().unwrap_or_else(|| Folder::new(None)),
+        quota: None,
+    }
+}
+
+pub(crate) fn preview_at(
+    rules: &PreviewRules,
+    origin: &Origin,
+    cut: crate::preview::Cut,
+    text: &str,
+    location: &Location,
+) -> String {
+    let (rules, chars) = (&rules_of(rules, None), crate::text::char_count(text));
+    let crate::preview::Cut { limit, char_budget: room, step_limit } = cut;
+    let cut = Cut { chars, limit, room, step_limit, step_began: None };
+    let excerpt = &mut Excerpt::new(rules, chars, limit);
+    excerpt.push(text, true);
+    let args = &serde_json::from_str(&origin.args).unwrap_or_default();
+    let preview = Preview { rules, origin, args, cut, excerpt };
+    match location {
+        Location::Saved(path) => preview.of_saved(path),
+        Location::Reread(path) => preview.of_reread(path),
+        Location::NoReader | Location::SaveFailed => preview.of_unsaved(),
+    }
 }

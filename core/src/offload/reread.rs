@@ -33,7 +33,7 @@ pub(super) fn stored_before(rules: &OffloadRules, args: &Value, name: &str) -> O
 }
 
 /// The saved file that the call read, if it was to a paging tool.
-pub(super) fn paged_file(rules: &OffloadRules, origin: &Origin, args: &Value) -> Option<String> {
+pub(crate) fn paged_file(rules: &OffloadRules, origin: &Origin, args: &Value) -> Option<String> {
     let path = match &origin.tool_name {
         name if *name == rules.read_tool.name => args.get(&rules.read_tool.path_arg),
         name if name == TOOL_NAME => args.get("path"),
@@ -47,7 +47,7 @@ pub(super) fn paged_file(rules: &OffloadRules, origin: &Origin, args: &Value) ->
 }
 
 /// The saved file that the call names, if it holds every line of `output`, as after `cat -n`.
-pub(super) fn copied_file<R: Read>(
+pub(crate) fn copied_file<R: Read>(
     rules: &OffloadRules,
     origin: &Origin,
     output: impl FnOnce() -> io::Result<R>,

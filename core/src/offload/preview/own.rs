@@ -2,8 +2,8 @@
 //! imitating it.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
 
+use once_cell::race::OnceBox;
 use regex::Regex;
 
 use crate::text::{char_count, inert};
@@ -19,12 +19,10 @@ pub(super) const LEFT_OUT: &str = " characters left out";
 /// Escapes lengthen what a preview shows, and a reminder may follow it.
 const SPARE_CHARS: usize = 1_000;
 
-static OUR_LINES: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let starts = r"Tool output exceeded |(?:tool_name|tool_call_id|output_size_[a-z]+|output_path|next_step):|\[preview\]|\[\.\.\. [0-9]+ characters left out";
-    Regex::new(&format!(r"(?m)(^|[\u2028\u2029])([ \t]*(?:{starts}))")).ok()
-});
-static OUR_TAGS: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r"(?i-u)<(\s*/?\s*system-reminder)").ok());
+const OUR_LINES: &str = r"(?m)(^|[\u2028\u2029])([ \t]*(?:Tool output exceeded |(?:tool_name|tool_call_id|output_size_[a-z]+|output_path|next_step):|\[preview\]|\[\.\.\. [0-9]+ characters left out))";
+const OUR_TAGS: &str = r"(?i-u)<(\s*/?\s*system-reminder)";
+static LINES: OnceBox<Option<Regex>> = OnceBox::new();
+static TAGS: OnceBox<Option<Regex>> = OnceBox::new();
 
 /// What one of our previews says of the output that it stands for.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -83,14 +81,19 @@ fn unescaped(path: &str) -> String {
 
 /// A tool's `output`, with `> ` before each line that looks like one of ours, and [`without_tags`].
 pub(super) fn defused(output: &str) -> String {
-    without_tags(&replaced(&OUR_LINES, output, "$1> $2")).into_owned()
+    without_tags(&replaced(
+        LINES.get_or_init(|| Regex::new(OUR_LINES).ok().into()).as_ref(),
+        output,
+        "$1> $2",
+    ))
+    .into_owned()
 }
 
 /// `text`, unable to open or close a reminder.
 pub(super) fn without_tags(text: &str) -> Cow<'_, str> {
-    replaced(&OUR_TAGS, text, r"\u003c$1")
+    replaced(TAGS.get_or_init(|| Regex::new(OUR_TAGS).ok().into()).as_ref(), text, r"\u003c$1")
 }
 
-fn replaced<'a>(regex: &LazyLock<Option<Regex>>, text: &'a str, with: &str) -> Cow<'a, str> {
-    regex.as_ref().map_or(text.into(), |regex| regex.replace_all(text, with))
+fn replaced<'a>(regex: Option<&Regex>, text: &'a str, with: &str) -> Cow<'a, str> {
+    regex.map_or(text.into(), |regex| regex.replace_all(text, with))
 }

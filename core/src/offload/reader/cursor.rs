@@ -1,6 +1,5 @@
 //! A place in a file of any size, in lines and characters.
 
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek};
 
 use super::request::Start;
@@ -8,7 +7,7 @@ use crate::offload::lines::{Breaks, Form, SAMPLE_BYTES};
 use crate::text::{char_count, chars_begun_by};
 
 pub(super) struct Cursor {
-    reader: BufReader<File>,
+    reader: BufReader<io::Cursor<Vec<u8>>>,
     /// The characters and the line breaks passed.
     pub(super) chars: usize,
     breaks: usize,
@@ -18,7 +17,9 @@ pub(super) struct Cursor {
 }
 
 impl Cursor {
-    pub(super) fn new(mut file: File) -> io::Result<Self> {
+    pub(super) fn new(mut source: impl Read) -> io::Result<Self> {
+        let mut file = io::Cursor::new(Vec::new());
+        source.read_to_end(file.get_mut())?;
         let mut sample = Vec::new();
         file.by_ref().take(SAMPLE_BYTES as u64).read_to_end(&mut sample)?;
         file.rewind()?;

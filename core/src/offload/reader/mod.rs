@@ -36,21 +36,50 @@ use request::{Request, Start};
 /// ```
 #[must_use]
 pub fn read_saved_output(settings: &Settings, args: &Value) -> String {
-    answer(settings, args).unwrap_or_else(|why| format!("Error: {why}"))
+    read_file(&settings.offload, args)
 }
 
-fn answer(settings: &Settings, args: &Value) -> Result<String, String> {
+pub(crate) fn read_file(rules: &super::OffloadRules, args: &Value) -> String {
+    answer(rules, args, None).unwrap_or_else(|why| format!("Error: {why}"))
+}
+
+pub(crate) fn read_text(
+    rules: &super::OffloadRules,
+    args: &Value,
+    text: Result<Option<&str>, &str>,
+) -> String {
+    answer(rules, args, Some(text)).unwrap_or_else(|why| format!("Error: {why}"))
+}
+
+pub(crate) fn requested_name(args: &Value) -> Option<String> {
+    let path = Request::read(args).ok()?.path.to_ascii_lowercase();
+    super::files::saved_names_in(&path).last().map(str::to_owned)
+}
+
+fn answer(
+    rules: &super::OffloadRules,
+    args: &Value,
+    text: Option<Result<Option<&str>, &str>>,
+) -> Result<String, String> {
     let request = Request::read(args)?;
-    let folder = &settings.offload.folder;
-    let name = saved_name(folder, &request.path).ok_or_else(|| {
+    let folder = &rules.folder;
+    let name =
+        if text.is_some() { requested_name(args) } else { saved_name(folder, &request.path) };
+    let name = name.ok_or_else(|| {
         format!(
             "\"{}\" is not a saved tool output. Give path exactly as an output_path line shows it.",
             label(&request.path)
         )
     })?;
-    let path = folder.path().join(&name).to_string_lossy().into_owned();
-    let room = Room::of_page(&settings.offload, &path);
-    let page = folder.open(&name).and_then(|file| read(Cursor::new(file)?, &request, room));
+    let path = if text.is_some() { request.path.clone() } else { rules.path_of(&name) };
+    let room = Room::of_page(rules, &path);
+    let cursor = match text {
+        None => folder.open(&name).and_then(Cursor::new),
+        Some(Ok(Some(text))) => Cursor::new(text.as_bytes()),
+        Some(Ok(None)) => Err(io::ErrorKind::NotFound.into()),
+        Some(Err(why)) => Err(io::Error::other(why)),
+    };
+    let page = cursor.and_then(|cursor| read(cursor, &request, room));
     let Page { text, next } = page.map_err(|error| match error.kind() {
         io::ErrorKind::NotFound => format!(
             "{name} is gone: it was deleted, perhaps to make room for newer output. \

@@ -1,9 +1,9 @@
 //! What one line says for itself: whether it tells of a failure, and what other lines it is like.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+use once_cell::race::OnceBox;
 
 /// Starts of words that name a failure. ASCII letters match in either case.
 #[rustfmt::skip]
@@ -27,11 +27,14 @@ const PASSES: &[&str] = &["✓", "✔", "√", "ok", "OK", "PASS", "PASSED"];
 /// After a failure's name and any `":= `, these say that there was none.
 const NOTHINGS: &[&str] = &["0", "null", "false", "none", "None", "False", "[]", "{}", ","];
 
-static WORDS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
-    let mut builder = AhoCorasick::builder();
-    builder.ascii_case_insensitive(true).match_kind(MatchKind::LeftmostLongest);
-    builder.kind(Some(AhoCorasickKind::DFA)).build(FAILURES.iter().chain(TROUBLES)).ok()
-});
+fn matcher() -> &'static Option<AhoCorasick> {
+    static WORDS: OnceBox<Option<AhoCorasick>> = OnceBox::new();
+    WORDS.get_or_init(|| {
+        let mut builder = AhoCorasick::builder();
+        builder.ascii_case_insensitive(true).match_kind(MatchKind::LeftmostLongest);
+        builder.kind(Some(AhoCorasickKind::DFA)).build(FAILURES.iter().chain(TROUBLES)).ok().into()
+    })
+}
 
 /// How surely a line tells of a failure, from 0 to about 1, and at which byte it does.
 #[derive(Clone, Copy, Debug, Default)]
@@ -45,7 +48,7 @@ pub(super) struct Alarm {
 impl Alarm {
     pub(super) fn of(line: &str, is_red: bool) -> Self {
         let mut alarm = Self { has_passed: has_passed(line), ..Self::default() };
-        for found in WORDS.iter().flat_map(|words| words.find_iter(line)) {
+        for found in matcher().iter().flat_map(|words| words.find_iter(line)) {
             let kind = if found.pattern().as_usize() < FAILURES.len() { 1.0 } else { 0.5 };
             let level = kind * stress(line, found.range());
             if level > alarm.level {

@@ -9,7 +9,11 @@ from golden_ops import snake
 from turnguard import TurnGuard, finalize_tool_result, read_saved_output
 
 RELEASED = Path(__file__).parents[1] / "released"
-TURNS = json.loads((RELEASED / "snapshots.json").read_text("utf-8"))
+TURNS = {
+    f"{file.stem}: {turn['name']}": turn
+    for file in sorted(RELEASED.glob("snapshots-*.json"))
+    for turn in json.loads(file.read_text("utf-8"))
+}
 SPELLINGS = {
     "as it was written": lambda snapshot: snapshot,
     "reordered and indented": lambda it: json.dumps(json.loads(it), sort_keys=True, indent=2),
@@ -21,7 +25,7 @@ def snake_keys(fields):
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
-@pytest.mark.parametrize("turn", TURNS, ids=lambda turn: turn["name"])
+@pytest.mark.parametrize("turn", TURNS.values(), ids=TURNS)
 def test_a_released_snapshot_goes_on(turn, spelling):
     tools = {name: snake_keys(it) for name, it in turn["options"].get("tools", {}).items()}
     guard = TurnGuard.restore(

@@ -8,7 +8,12 @@ import { finalizeToolResult, readSavedOutput, TurnGuard } from 'turnguard';
 import { tempDir } from '../support.mjs';
 
 const released = new URL('../../released/', import.meta.url);
-const turns = JSON.parse(fs.readFileSync(new URL('snapshots.json', released), 'utf8'));
+const turns = ['0.1.0', '0.2.0'].flatMap((release) =>
+  JSON.parse(fs.readFileSync(new URL(`snapshots-${release}.json`, released), 'utf8')).map((turn) => ({
+    ...turn,
+    release,
+  })),
+);
 
 const reverseKeys = (_key, value) =>
   value?.constructor === Object ? Object.fromEntries(Object.entries(value).reverse()) : value;
@@ -20,8 +25,8 @@ const spellings = {
 };
 
 for (const [spelling, respell] of Object.entries(spellings)) {
-  for (const { name, options, snapshot, next, expect } of turns) {
-    test(`a released snapshot goes on, ${spelling}: ${name}`, async () => {
+  for (const { release, name, options, snapshot, next, expect } of turns) {
+    test(`a snapshot of ${release} goes on, ${spelling}: ${name}`, async () => {
       const guard = TurnGuard.restore(respell(snapshot, options), options);
       const { stopped } = guard;
       const { result, ...call } = next;

@@ -27,8 +27,11 @@ fn next_step(turn: &Value, snapshot: &str) -> Value {
 
 #[test]
 fn a_released_snapshot_goes_on_even_if_reordered_and_indented() {
-    let turns: Vec<Value> =
-        serde_json::from_str(include_str!("../../released/snapshots.json")).unwrap();
+    let files = [
+        include_str!("../../released/snapshots-0.1.0.json"),
+        include_str!("../../released/snapshots-0.2.0.json"),
+    ];
+    let turns = files.map(|file| serde_json::from_str::<Vec<Value>>(file).unwrap()).concat();
     assert!(!turns.is_empty());
     for turn in &turns {
         let written = turn["snapshot"].as_str().unwrap();

@@ -1,0 +1,1 @@
+export { completionBudgetParams, computeCompletionBudgetCap, resolveCompletionBudget } from 'turnguard/agent-core-v2';

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use napi::bindgen_prelude::External;
 use napi_derive::napi;
 use serde_json::json;
-use turnguard::bindings::{self, AnswerOutcome};
-use turnguard::parts::{CapSetting, HostCapRequest, HostEngine, Plan};
+use turnguard::bindings::{self, AnswerOutcome, HostCapRequest};
+use turnguard::parts::Plan;
 use turnguard::{CAP_ENV_VARS, Naming, Options, Settings};
 
 use crate::json::{Result, print, thrown};
@@ -42,20 +42,17 @@ pub fn resolve_host_budget(
 ) -> Option<HostBudget> {
     let env = CAP_ENV_VARS.into_iter().zip(env);
     let env = env.filter_map(|(name, value)| Some((name.to_owned(), value?.to_string()))).collect();
-    match CapSetting::from_host(max_completion_tokens, &env, max_output_size) {
-        CapSetting::Explicit(tokens) => Some(HostBudget { hard_cap: tokens.try_into().ok() }),
-        CapSetting::Unset => Some(HostBudget { hard_cap: None }),
-        CapSetting::OptedOut => None,
-    }
+    let budget = bindings::HostBudget::resolve(max_completion_tokens, &env, max_output_size)?;
+    Some(HostBudget { hard_cap: budget.hard_cap.and_then(|tokens| tokens.try_into().ok()) })
 }
 
 #[napi(object)]
 #[derive(Debug)]
 pub struct HostRequest {
-    pub v2: Option<bool>,
     pub protocol: Option<String>,
     pub provider_type: Option<String>,
     pub model: Option<String>,
+    pub opted_out: bool,
     pub hard_cap: Option<f64>,
     pub max_context_tokens: Option<f64>,
     pub used_context_tokens: Option<f64>,
@@ -73,10 +70,10 @@ pub struct HostCap {
 #[napi(catch_unwind)]
 pub fn host_cap(request: HostRequest) -> Option<HostCap> {
     let request = HostCapRequest {
-        engine: if request.v2 == Some(true) { HostEngine::V2 } else { HostEngine::V1 },
         protocol: request.protocol.unwrap_or_default(),
         provider_type: request.provider_type,
         model: request.model,
+        opted_out: request.opted_out,
         hard_cap: request.hard_cap,
         max_context_tokens: request.max_context_tokens,
         used_context_tokens: request.used_context_tokens,

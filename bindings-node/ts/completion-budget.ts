@@ -5,8 +5,8 @@ import {
   type BudgetSources,
   hostCap,
   type ResolvedBudget,
-  type RoomFigures,
   resolveBudget,
+  type WindowFigures,
 } from './agent-core/host-cap.js';
 import { constants } from './native/index.js';
 
@@ -15,7 +15,7 @@ export { type CompletionBudgetConfig, computeCompletionBudgetCap } from './agent
 interface CappedProvider<Capped> {
   readonly name?: string | undefined;
   readonly modelName?: string | undefined;
-  withMaxCompletionTokens?(maxCompletionTokens: number, options?: RoomFigures): Capped;
+  withMaxCompletionTokens?(maxCompletionTokens: number, options?: WindowFigures): Capped;
 }
 
 /** `{ hardCap }` for an explicit cap, `{}` when nothing is configured, `undefined` on opt-out. */
@@ -32,7 +32,7 @@ export function applyCompletionBudget<Provider, Capped = Provider>(
   args: BudgetInput & { readonly provider: Provider & CappedProvider<Capped> },
 ): Provider | Capped {
   const { provider } = args;
-  if (!args.budget || !provider.withMaxCompletionTokens) return provider;
+  if (!provider.withMaxCompletionTokens) return provider;
   const cap = hostCap(args, { protocol: provider.name, model: provider.modelName });
   return cap ? provider.withMaxCompletionTokens(cap.tokens, cap.figures) : provider;
 }

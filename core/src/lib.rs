@@ -50,7 +50,6 @@ pub mod parts {
     pub use crate::call::cap::CapSetting;
     pub use crate::call::provider_errors::sent_cap_from_json;
     pub use crate::content::{Layout, TextPart};
-    pub use crate::kimi::{HostCap, HostCapRequest, HostEngine};
     pub use crate::loops::{
         Answer, AnswerReader, CallHead, KeyWriter, MAX_ARG_DEPTH, MAX_ARG_VALUES, Unkeyable,
     };

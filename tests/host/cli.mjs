@@ -54,9 +54,9 @@ ${protocol ? `protocol = "${protocol}"` : ''}
 `;
 
 /** Runs one turn against a server that answers with `reply`, and returns the bodies of its requests. */
-export async function runCli(t, { engine, edits, reply, ...model }) {
+export async function runCli(t, { engine, edits, reply, variables, home = tempDir(t), ...model }) {
   const { url, bodies } = await serve(t, reply);
-  const [home, cwd] = [tempDir(t), tempDir(t)];
+  const cwd = tempDir(t);
   fs.writeFileSync(path.join(home, 'config.toml'), config(url, model));
   fs.writeFileSync(path.join(cwd, 'notes.txt'), 'a line of the notes\n'.repeat(900));
   fs.writeFileSync(path.join(cwd, 'big.log'), `${'a line of the log'.padEnd(99, '.')}\n`.repeat(900));
@@ -67,6 +67,7 @@ export async function runCli(t, { engine, edits, reply, ...model }) {
     KIMI_DISABLE_TELEMETRY: '1',
     KIMI_CODE_NO_AUTO_UPDATE: '1',
     KIMI_CODE_LEGACY_FLAG: engine === 'v1' ? '1' : '0',
+    ...variables,
   };
   const args = [install(tempDir(t), engine, edits), '-p', 'Read notes.txt.'];
   const stderr = await new Promise((resolve) => {

@@ -50,7 +50,12 @@ const v2Edits = (budgetFile, services) => ({
       '$& model: this.modelCatalog.getRequester(resolved.modelAlias).model,',
     ),
   ),
-  tail: edit(REQUESTER, ').measured : void 0', ').size : void 0'),
+  tail: edit(
+    REQUESTER,
+    'capability: resolved.modelCapabilities,',
+    `$& estimatedTailTokens:
+        overrides.messages === undefined ? this.tokenCounting.get(this.scopeContext.agentContext).estimated : undefined,`,
+  ),
   staticPrompt: edit(
     REQUESTER,
     'capability: resolved.modelCapabilities,',
@@ -59,7 +64,7 @@ const v2Edits = (budgetFile, services) => ({
           ? estimateHigh([this.profile.getSystemPrompt(), this.defaultTools()]) : undefined,`,
   ),
   compaction: all(
-    edit(REQUESTER, ').size : void 0', ').size : overrides.usedContextTokens'),
+    edit(REQUESTER, ').measured : void 0', ').measured : overrides.usedContextTokens'),
     edit(
       'agent-core-v2/src/agent/fullCompaction/fullCompactionService.ts',
       'maxOutputSize: compactionMaxOutputSize,',

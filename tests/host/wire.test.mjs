@@ -10,9 +10,12 @@ const CAP_IN = {
   'google-genai': (body) => body.generationConfig?.maxOutputTokens,
 };
 
+const OPT_OUT = { KIMI_MODEL_MAX_COMPLETION_TOKENS: '0' };
+
 const CASES = [
   ["a known model's ceiling", { type: 'anthropic', model: 'claude-opus-4-1' }, 32_000],
   ['64,000 for an unknown model', { type: 'anthropic' }, 64_000],
+  ['the same after an opt-out', { type: 'anthropic', variables: OPT_OUT }, 64_000],
   ['an explicit cap', { type: 'anthropic', maxOutputSize: 4096 }, 4096],
   ['the same for a Kimi model', { type: 'kimi', protocol: 'anthropic' }, 64_000],
   ['no cap', { type: 'openai_responses' }, undefined],

@@ -113,6 +113,23 @@ for (const [format, name] of [
   });
 }
 
+for (const [runtime, imitation] of [
+  ["Vercel's", "globalThis.EdgeRuntime = 'edge-runtime';"],
+  [
+    "Cloudflare's",
+    "Object.defineProperty(globalThis, 'navigator', { value: { userAgent: 'Cloudflare-Workers' } });",
+  ],
+  ['any other', 'delete process.dlopen;'],
+]) {
+  test(`on ${runtime} edge runtime, the error blames the runtime`, async () => {
+    const script = `${imitation} try { new turnguard.TurnGuard(); } catch (error) { console.log(error.message); }`;
+    assert.match(
+      await runScript(script),
+      /^turnguard needs a native addon, and this runtime cannot load addons/,
+    );
+  });
+}
+
 test("another version's addon is refused", async () => {
   const script = `
     process.dlopen = (addon) => Object.assign(addon.exports, { versionConstants: () => '{"version":"0.0.1"}' });

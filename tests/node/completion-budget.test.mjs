@@ -58,29 +58,37 @@ describe('v1 applyCompletionBudget', () => {
 
   for (const [title, name, args, wanted] of [
     ['no cap is guessed', 'openai', { usedContextTokens: 10 }, 'same'],
-    ['a cap is cut to the room', 'google_genai', { ...hard(50_000), usedContextTokens: 70_000 }, 30_000],
-    ['a usage of 0 is unknown', 'openai', { ...hard(100_000), usedContextTokens: 0 }, 'same'],
+    ['a cap that fits stands', 'google_genai', { ...hard(50_000), usedContextTokens: 20_000 }, 50_000],
+    ['a larger one is cut', 'google_genai', { ...hard(90_000), usedContextTokens: 20_000 }, 53_976],
+    ['unmeasured, a cap of the window', 'openai', { ...hard(100_000), usedContextTokens: 0 }, 'same'],
+    ['unmeasured, a large cap', 'openai', { ...hard(90_000), usedContextTokens: 0 }, 25_000],
+    ['unmeasured, a quarter of the window', 'kimi', { usedContextTokens: 0 }, 25_000],
+    ['a tail is no measurement', 'kimi', { usedContextTokens: 0, estimatedTailTokens: 50 }, 25_000],
+    ['a tail of 25,000 is assumed', 'kimi', { usedContextTokens: 20_000 }, 80_000 - 1024 - 25_000],
+    ['unless it is given', 'kimi', { usedContextTokens: 20_000, estimatedTailTokens: 0 }, 80_000 - 1024],
     [
-      'a static figure is known',
-      'openai',
-      { ...hard(100_000), usedContextTokens: 0, staticPromptTokens: 22_000 },
-      78_000,
+      'an estimate counts twice',
+      'kimi',
+      { usedContextTokens: 0, estimatedTailTokens: 5_000.5, staticPromptTokens: 10_000 },
+      100_000 - 1024 - 30_000,
     ],
-    ['a usage of 0 is known', 'kimi', { usedContextTokens: 0 }, 100_000],
-    ['the tail counts', 'kimi', { usedContextTokens: 60_000, estimatedTailTokens: 5_000.5 }, 35_000],
+    ['the margin takes at most half', 'kimi', { usedContextTokens: 80_000 }, 10_000],
+    ['and never the last 4,096', 'kimi', { usedContextTokens: 95_000 }, 4096],
     [
       'a tail that leaves under 4,096',
       'kimi',
       { ...hard(9000), usedContextTokens: 60_000, estimatedTailTokens: 39_000 },
       9000,
     ],
-    ['compaction keeps its cap', 'kimi', hard(100_000), 100_000],
+    ['compaction without its usage', 'kimi', hard(100_000), 25_000],
+    ['no window', 'kimi', { capability: undefined, usedContextTokens: 10 }, 'same'],
     ['an opt-out', 'kimi', { budget: undefined, usedContextTokens: 10 }, 'same'],
     ['the minimum', 'openai-responses', hard(5), 16],
-    ['not cut to the room', 'anthropic', { ...hard(20_000), usedContextTokens: 99_000 }, 20_000],
+    ['never cut below a thinking budget', 'anthropic', { usedContextTokens: 90_000 }, 32_000],
+    ['an opt-out, which its API refuses', 'anthropic', { budget: undefined }, 32_000],
     ['the ceiling', 'anthropic', {}, 32_000],
     ['no more than a small window', 'anthropic', { capability: { max_context_tokens: 16_000 } }, 16_000],
-    ['the explicit cap', 'homemade', { ...hard(200_000), usedContextTokens: 10 }, 200_000],
+    ['the explicit cap', 'homemade', { ...hard(200_000), usedContextTokens: 20_000 }, 53_976],
     ['or none', 'homemade', { usedContextTokens: 10 }, 'same'],
     [
       'figures that are no numbers',
@@ -123,44 +131,45 @@ describe('v2', () => {
     assert.deepEqual([100, 0, undefined].map(resolve), [{ hardCap: 100 }, undefined, { hardCap: 400 }]);
   });
 
-  const params = (model, budget, usedContextTokens = 90_000) =>
+  const params = (model, budget, usedContextTokens = 10_000) =>
     v2.completionBudgetParams({ model, budget, capability, usedContextTokens });
 
   for (const [title, model, budget, wanted] of [
     ['no cap is guessed', { protocol: 'openai', name: 'local' }, {}, undefined],
-    ['Kimi gets the room', { protocol: 'openai', providerType: 'kimi', name: 'k2' }, {}, 10_000],
+    ['Kimi gets what fits', { protocol: 'openai', providerType: 'kimi', name: 'k2' }, {}, 63_976],
     [
-      'Kimi gets the room on Responses',
+      'Kimi gets what fits on Responses',
       { protocol: 'openai_responses', providerType: 'kimi', name: 'k2' },
       {},
-      10_000,
+      63_976,
     ],
     [
       'Kimi on the Anthropic protocol',
       { protocol: 'anthropic', providerType: 'kimi', name: 'k2' },
       {},
-      64_000,
+      63_976,
     ],
-    [
-      'Anthropic is cut to the room, as it was',
-      { protocol: 'anthropic', name: OPUS },
-      { hardCap: 20_000 },
-      10_000,
-    ],
+    ["Anthropic's ceiling", { protocol: 'anthropic', name: OPUS }, { hardCap: 50_000 }, 32_000],
     ['an opt-out', { protocol: 'openai', providerType: 'kimi', name: 'k2' }, undefined, undefined],
     ['no model gets the explicit cap', undefined, { hardCap: 20_000 }, 20_000],
   ]) {
     test(title, () => {
-      const figures = { usedContextTokens: 90_000, maxContextTokens: 100_000 };
+      const figures = { usedContextTokens: 10_000, maxContextTokens: 100_000 };
       assert.deepEqual(params(model, budget), wanted && { maxCompletionTokens: wanted, ...figures });
     });
   }
 
-  // The provider cuts the cap to the room by itself whenever it is told the usage.
+  test('an opt-out leaves an unknown Anthropic model the 64,000 of the table', () => {
+    const model = { protocol: 'anthropic', name: 'unknown' };
+    const got = v2.completionBudgetParams({ model, budget: undefined, capability: undefined });
+    assert.deepEqual(got, { maxCompletionTokens: 64_000 });
+  });
+
+  // The provider cuts the cap to what is left by itself whenever it is told the usage.
   const KIMI = { protocol: 'openai', providerType: 'kimi', name: 'k2' };
   for (const [title, model, hardCap, wanted] of [
-    ['Kimi with no cap set', KIMI, undefined, 4096],
-    ["Kimi's summary", KIMI, 100_000, 100_000],
+    ['Kimi with no cap set', KIMI, undefined, 25_000],
+    ["Kimi's summary", KIMI, 100_000, 25_000],
     ['a cap that was set', { protocol: 'openai', name: 'local' }, 8000, 8000],
     ['a smaller cap that was set', { protocol: 'openai_responses', name: 'gpt-5' }, 500, 500],
     ['a cap of the whole window', { protocol: 'openai', name: 'local' }, 100_000, undefined],
@@ -168,7 +177,7 @@ describe('v2', () => {
     ['a protocol that is not in the table', { protocol: 'homemade', name: 'any' }, 8000, 8000],
     ['no model', undefined, 8000, 8000],
   ]) {
-    test(`a room under 4,096 cuts nothing, and its usage is held back: ${title}`, () => {
+    test(`under 4,096 tokens left count as unmeasured, and the usage is held back: ${title}`, () => {
       for (const used of [95_905, 100_000, 250_000]) {
         const expected = wanted && { maxCompletionTokens: wanted, maxContextTokens: 100_000 };
         assert.deepEqual(params(model, { hardCap }, used), expected);
@@ -176,7 +185,7 @@ describe('v2', () => {
     });
   }
 
-  test('a room of 4,096 cuts the cap', () => {
+  test('4,096 tokens left cut the cap', () => {
     assert.deepEqual(params(KIMI, { hardCap: 100_000 }, 95_904), {
       maxCompletionTokens: 4096,
       usedContextTokens: 95_904,

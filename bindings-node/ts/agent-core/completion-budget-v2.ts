@@ -5,8 +5,8 @@ import {
   type BudgetSources,
   hostCap,
   type ResolvedBudget,
-  type RoomFigures,
   resolveBudget,
+  type WindowFigures,
 } from './host-cap.js';
 
 interface Model {
@@ -25,9 +25,9 @@ export function resolveCompletionBudget(
 /** The request parameters that carry the cap, or `undefined` when no cap is to be sent. */
 export function completionBudgetParams(
   args: BudgetInput & { readonly model?: Model | undefined },
-): (RoomFigures & { maxCompletionTokens: number }) | undefined {
+): (WindowFigures & { maxCompletionTokens: number }) | undefined {
   // A call site that was not edited passes no model, and gets the explicit cap or none.
   const { protocol, providerType, name }: Partial<Model> = args.model ?? {};
-  const cap = hostCap(args, { v2: true, protocol, providerType, model: name });
+  const cap = hostCap(args, { protocol, providerType, model: name });
   return cap && { maxCompletionTokens: cap.tokens, ...cap.figures };
 }

@@ -33,8 +33,8 @@ export interface BudgetInput {
   readonly staticPromptTokens?: number | undefined;
 }
 
-/** What a provider cuts its cap to the room with. */
-export interface RoomFigures {
+/** With these, the host's provider cuts a cap to what is left of the window. */
+export interface WindowFigures {
   usedContextTokens?: number;
   maxContextTokens?: number;
 }
@@ -54,24 +54,23 @@ export function resolveBudget(cap: unknown, env: unknown[], size: unknown): Reso
 /** @internal The cap to send, if any, and the figures to pass on with it. */
 export function hostCap(
   input: BudgetInput,
-  target: { v2?: boolean; protocol?: unknown; providerType?: unknown; model?: unknown },
-): { tokens: number; figures: RoomFigures } | undefined {
-  if (!input.budget) return undefined;
+  target: { protocol?: unknown; providerType?: unknown; model?: unknown },
+): { tokens: number; figures: WindowFigures } | undefined {
   const { usedContextTokens } = input;
   const maxContextTokens = input.capability?.max_context_tokens;
   const cap = native.hostCap({
-    v2: target.v2,
     protocol: asText(target.protocol),
     providerType: asText(target.providerType),
     model: asText(target.model),
-    hardCap: asNumber(input.budget.hardCap),
+    optedOut: !input.budget,
+    hardCap: asNumber(input.budget?.hardCap),
     maxContextTokens: asNumber(maxContextTokens),
     usedContextTokens: asNumber(usedContextTokens),
     estimatedTailTokens: asNumber(input.estimatedTailTokens),
     staticPromptTokens: asNumber(input.staticPromptTokens),
   } as HostRequest);
   if (!cap) return undefined;
-  const figures: RoomFigures = {};
+  const figures: WindowFigures = {};
   if (cap.withUsage && usedContextTokens !== undefined) figures.usedContextTokens = usedContextTokens;
   if (maxContextTokens !== undefined) figures.maxContextTokens = maxContextTokens;
   return { tokens: cap.tokens, figures };
@@ -81,5 +80,5 @@ export function hostCap(
 export function computeCompletionBudgetCap(
   args: Pick<BudgetInput, 'budget' | 'capability'>,
 ): number | undefined {
-  return hostCap(args, {})?.tokens;
+  return hostCap({ budget: args.budget, capability: undefined }, {})?.tokens;
 }

@@ -27,12 +27,28 @@ function addonPath(): string | undefined {
   return resolve(`${__dirname}/../native/turnguard.${platformName()}.node`);
 }
 
+/** Some edge runtimes imitate Node on Linux, down to a `dlopen` that only throws. */
+function isEdgeRuntime(): boolean {
+  const { navigator, process } = globalThis as {
+    navigator?: { userAgent?: string };
+    process?: { dlopen?: unknown };
+  };
+  return 'EdgeRuntime' in globalThis || navigator?.userAgent === 'Cloudflare-Workers' || !process?.dlopen;
+}
+
 function load(): Addon {
+  if (isEdgeRuntime()) {
+    throw new Error(
+      'turnguard needs a native addon, and this runtime cannot load addons. ' +
+        "Run this code on Node.js (in Next.js, `export const runtime = 'nodejs'`).",
+    );
+  }
   const path = addonPath();
   if (!path || !existsSync(path)) {
     throw new Error(
       `turnguard has no native addon for ${platformName()}${path ? ` at ${path}` : ''}. ` +
-        'If this code is bundled, mark "turnguard" as external, or ship the addon and call setAddonPath. ' +
+        'If this code is bundled, list "turnguard" in the dependencies of the bundled package and mark it ' +
+        'as external, or ship the addon and call setAddonPath. ' +
         'If it came from git, let its build script run (pnpm: list it in onlyBuiltDependencies as pnpm says). ' +
         `On a platform with no prebuilt addon, ${BUILD_IT}`,
     );

@@ -6,6 +6,6 @@ mod defaults;
 mod spill;
 
 pub use breaker::{ANSWER_STEP_TEXT, AnswerOutcome, BREAKER_ENV_VAR, BREAKER_STOP_REASON, Breaker};
-pub use cap::{HostCap, HostCapRequest, HostEngine};
+pub use cap::{HostBudget, HostCap, HostCapRequest};
 pub use defaults::with_breaker;
 pub use spill::Spill;

@@ -42,7 +42,7 @@ pub use offload::{Saved, SavedOutputTool, read_saved_output};
 pub use options::{Options, Placement, Policy, ReadTool, Runaway, ToolPolicy};
 pub use settings::Settings;
 pub use step::{Reminder, STOPPED_TEXT};
-pub use tokens::{estimate_text_tokens, estimate_tokens};
+pub use tokens::{TokenCounter, estimate_text_tokens, estimate_tokens};
 pub use wire::{PreparedRequest, RequestFormat, prepare_request};
 
 /// The parts that [`TurnGuard`] is made of, for bindings and async hosts. Start at [`parts::Turn`].

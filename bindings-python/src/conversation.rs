@@ -19,10 +19,10 @@ pub struct Setup(bindings::Setup);
 #[pymethods]
 impl Setup {
     #[new]
-    #[pyo3(signature = (given, keeps_edits, has_store, /))]
-    fn new(given: &Bound<'_, PyAny>, keeps_edits: bool, has_store: bool) -> PyResult<Self> {
+    #[pyo3(signature = (given, has_store, /))]
+    fn new(given: &Bound<'_, PyAny>, has_store: bool) -> PyResult<Self> {
         let options = Options::from_json(&options(given)?, Naming::Snake).map_err(raised)?;
-        let host = if keeps_edits { Host::KeepsEdits } else { Host::EditsRequests };
+        let host = Host::EditsRequests;
         bindings::Setup::new(options, Naming::Snake, host, has_store).map(Self).map_err(raised)
     }
 

@@ -53,8 +53,6 @@ class Facts:
 class Prepared(Generic[M]):
     messages: list[M]
     """To send."""
-    lasting: dict[int, list[M]]
-    """What a history that keeps edits is to hold in place of the message at each index."""
     stop: Stop | None
     """Set if this is the last step."""
     forbids_calls: bool
@@ -69,7 +67,6 @@ class Conversation(Generic[M]):
         self._native = _native.Conversation(setup.native)
         self._known: list[object] = []
         self._edited: dict[int, list[M]] = {}
-        self._lasting: set[int] = set()
 
     def __deepcopy__(self, memo: object) -> Conversation[M]:
         """Tools may copy the state that holds it."""
@@ -134,8 +131,6 @@ class Conversation(Generic[M]):
         self._native.catch_up(unchanged, parts, json_text(told))
         for index in range(unchanged, len(self._known)):
             self._edited.pop(index, None)
-        if not unchanged == len(known) == len(self._known):
-            self._lasting.clear()
         self._known = known
 
     def _apply(self, messages: Sequence[M], request: dict[str, Any]) -> Prepared[M]:
@@ -146,12 +141,9 @@ class Conversation(Generic[M]):
             if kept and any(it["action"] != "keep" for it in changes):
                 kept = [self._dialect.write(messages[index], changes)]
             self._edited[index] = [*kept, *map(self._dialect.say, edit["notes"])]
-            if edit["isLasting"]:
-                self._lasting.add(index)
         sent = [it for at, own in enumerate(messages) for it in self._edited.get(at, (own,))]
-        lasting = {index: self._edited[index] for index in sorted(self._lasting)}
         stop = request["stop"] and Stop(**request["stop"])
-        return Prepared(sent, lasting, stop, request["forbids_calls"])
+        return Prepared(sent, stop, request["forbids_calls"])
 
     def _emit(self, events: list[dict[str, Any]]) -> None:
         for event in events:

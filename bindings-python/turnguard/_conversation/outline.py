@@ -16,7 +16,6 @@ class _Action(TypedDict):
 
 class Change(_Action, total=False):
     output: Any
-    digest: str
 
 
 def user(content: object) -> Part:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Iterable
-from typing import Any, cast
+from typing import Any
 
 from .. import _native
 from .._cap import CapOptions
@@ -12,7 +12,7 @@ from .._caps import Caps
 from .._config import Config
 from .._data import json_text
 from .._types import TurnGuardOptions
-from .outline import Change, Part, reply
+from .outline import Part, reply
 from .step import Step
 
 METADATA_KEY = "turnguard"
@@ -25,13 +25,13 @@ class AdapterOptions(TurnGuardOptions, total=False):
 
 
 class Setup:
-    """It holds nothing of any run. With `keeps_edits`, the framework's history gets the edits."""
+    """It holds nothing of any run."""
 
-    def __init__(self, given: AdapterOptions, *, keeps_edits: bool) -> None:
+    def __init__(self, given: AdapterOptions) -> None:
         options: dict[str, Any] = {name: it for name, it in given.items() if name != "cap"}
         self.config = Config(options)
         plain = {**options, "store": None, "on_event": None}
-        self.native = _native.Setup(plain, keeps_edits, self.config.store is not None)
+        self.native = _native.Setup(plain, self.config.store is not None)
         self.caps = None if (cap := given.get("cap")) is None else Caps(cap, self.config)
         self.needs_size = bool(given.get("cap") or given.get("max_context_tokens"))
 
@@ -40,16 +40,6 @@ class Setup:
 
     def read_saved_output(self, args: object) -> str:
         return self.native.read_saved_output(args)
-
-    def shorten(self, call: Part, result: Part) -> Change:
-        """What becomes of a result as it arrives, so that no history has to hold all of it."""
-        alone = _native.Conversation(self.native)
-        _tell(alone, call, result)
-        return self._arrived(self.request(alone))
-
-    async def ashorten(self, call: Part, result: Part) -> Change:
-        alone = _native.Conversation(self.native)
-        return self._arrived(await self.arequest(alone, lambda: _tell(alone, call, result)))
 
     def cut_off(self, call: Part) -> Step:
         """For a call that the cap cut, whose `Step` was lost in a pause."""
@@ -82,15 +72,3 @@ class Setup:
             await asyncio.gather(*(store(**it) for it in request))
             request = await asyncio.to_thread(native.before_request)
         return request
-
-    def _arrived(self, request: dict[str, Any]) -> Change:
-        # The run's conversation tells the rest, when it sees the whole step.
-        for event in request["events"]:
-            if event["type"] in ("save", "save_failed"):
-                self.config.emit(event)
-        changes = (edit["changes"][0] for edit in request["edits"])
-        return cast(Change, next(changes, {"action": "keep"}))
-
-
-def _tell(native: _native.Conversation, *parts: Part) -> None:
-    native.catch_up(0, [[json_text(it)] for it in parts], "{}")

@@ -5,22 +5,19 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from langchain.agents.middleware import ExtendedModelResponse, ModelRequest, ModelResponse
+from langchain.agents.middleware import ModelRequest, ModelResponse
 from langchain.agents.structured_output import AutoStrategy, ProviderStrategy, ToolStrategy
 from langchain_core import exceptions
 from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
 from langchain_core.utils.function_calling import convert_to_openai_tool
-from langgraph.types import Command
 
 from .._conversation import Conversation, Facts, Prepared, Setup, outline
 from .._errors import ContextOverflowError
 from ._messages import call_of, calls_in, hit_cap, last_reply, ruled
 from ._models import Models
 from ._reader import offer_reader
-from ._state import run_in, to_write
+from ._state import run_in
 from ._stream import Listener
-
-Response = ModelResponse[Any] | ExtendedModelResponse[Any]
 
 
 class ModelCall:
@@ -46,7 +43,6 @@ class ModelCall:
         return [system and system.content, schemas]
 
     def request(self, prepared: Prepared[AnyMessage]) -> ModelRequest[Any]:
-        self._lasting = prepared.lasting
         self.listener = Listener(self.conversation, prepared.messages)
         request = self._request.override(messages=prepared.messages)
         if prepared.forbids_calls:
@@ -66,15 +62,12 @@ class ModelCall:
                 return False
             raise exceptions.ContextOverflowError(str(overflow)) from overflow
 
-    def accept(self, response: ModelResponse[Any] | None) -> Response:
+    def accept(self, response: ModelResponse[Any] | None) -> ModelResponse[Any]:
         """Takes `None` if we hung up."""
         response = response or ModelResponse([self.listener.reply_so_far()])
         if reply := last_reply(response.result):
             response = replace(response, result=self._ruled(response, reply))
-        if not self._lasting:
-            return response
-        update = to_write(self._request.messages, self._lasting)
-        return ExtendedModelResponse(response, Command(update=update))
+        return response
 
     def _ruled(self, response: ModelResponse[Any], reply: AIMessage) -> list[Any]:
         raw, usage, calls = self.listener.raw_args(), reply.usage_metadata, calls_in(reply)

@@ -77,6 +77,7 @@ def call_of(call: Mapping[str, Any], *, is_answer: bool = False) -> outline.Part
 
 
 def result_of(message: ToolMessage) -> outline.Part:
+    # Releases before 0.3 stored previews, each with a digest of the output that it stands for.
     failed, digest = message.status == "error", notes(message).get("digest")
     return outline.result(message.tool_call_id, _parts(message), failed=failed, digest=digest)
 
@@ -92,7 +93,7 @@ def edited(message: ToolMessage, change: Change) -> ToolMessage:
         return message
     media = (it for it in blocks_of(message) if "text" not in it)
     content = outline.with_own_media(change["output"], media)
-    return noted(message.model_copy(update={"content": content}), digest=change.get("digest"))
+    return message.model_copy(update={"content": content})
 
 
 def ruled(reply: AIMessage, step: Step) -> AIMessage:

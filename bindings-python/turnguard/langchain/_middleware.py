@@ -13,15 +13,14 @@ from langchain.agents.middleware import (
 )
 from langchain_core.messages import ToolMessage, convert_to_messages
 from langgraph.errors import GraphBubbleUp
-from langgraph.runtime import Runtime
 from langgraph.types import Command
 from typing_extensions import Unpack
 
 from .._conversation import AdapterOptions, Setup, Step
-from ._call import ModelCall, Response
-from ._messages import call_of, edited, last_reply, notes, result_of
+from ._call import ModelCall
+from ._messages import call_of, last_reply, notes
 from ._reader import serve_reader
-from ._state import State, run_in, written
+from ._state import State, run_in
 
 _Answer = ToolMessage | Command[Any]
 _PAUSES = (GraphBubbleUp,)
@@ -36,19 +35,13 @@ class TurnGuardMiddleware(AgentMiddleware[State, Any, Any]):
     state_schema = State
 
     def __init__(self, **options: Unpack[AdapterOptions]) -> None:
-        self._setup = Setup(options, keeps_edits=True)
-
-    def before_model(self, state: State, runtime: Runtime[Any]) -> dict[str, Any] | None:
-        return written(state)
-
-    def after_agent(self, state: State, runtime: Runtime[Any]) -> dict[str, Any] | None:
-        return written(state)
+        self._setup = Setup(options)
 
     def wrap_model_call(
         self,
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], ModelResponse[Any]],
-    ) -> Response:
+    ) -> ModelResponse[Any]:
         call, response = ModelCall(self._setup, request), None
         while True:
             sent = call.request(call.conversation.prepare(request.messages, call.facts))
@@ -65,7 +58,7 @@ class TurnGuardMiddleware(AgentMiddleware[State, Any, Any]):
         self,
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
-    ) -> Response:
+    ) -> ModelResponse[Any]:
         call, response = ModelCall(self._setup, request), None
         while True:
             sent = call.request(await call.conversation.aprepare(request.messages, call.facts))
@@ -82,11 +75,7 @@ class TurnGuardMiddleware(AgentMiddleware[State, Any, Any]):
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Answer]
     ) -> _Answer:
         def run() -> tuple[ToolCallRequest, _Answer]:
-            answer = handler(serve_reader(self._setup, request))
-            if isinstance(answer, ToolMessage) and not _is_direct(request):
-                change = self._setup.shorten(call_of(request.tool_call), result_of(answer))
-                answer = edited(answer, change)
-            return request, answer
+            return request, handler(serve_reader(self._setup, request))
 
         if (step := self._step(request)) is None:
             return run()[1]
@@ -96,11 +85,7 @@ class TurnGuardMiddleware(AgentMiddleware[State, Any, Any]):
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Answer]]
     ) -> _Answer:
         async def run() -> tuple[ToolCallRequest, _Answer]:
-            answer = await handler(serve_reader(self._setup, request))
-            if isinstance(answer, ToolMessage) and not _is_direct(request):
-                change = await self._setup.ashorten(call_of(request.tool_call), result_of(answer))
-                answer = edited(answer, change)
-            return request, answer
+            return request, await handler(serve_reader(self._setup, request))
 
         if (step := self._step(request)) is None:
             return (await run())[1]
@@ -120,11 +105,6 @@ class TurnGuardMiddleware(AgentMiddleware[State, Any, Any]):
 
 def _id(request: ToolCallRequest) -> str:
     return request.tool_call["id"] or ""
-
-
-def _is_direct(request: ToolCallRequest) -> bool:
-    """Such a tool answers the caller, who wants all of it."""
-    return request.tool is not None and request.tool.return_direct
 
 
 def _refusal(request: ToolCallRequest, step: Step) -> ToolMessage | None:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterator, Sequence
-from typing import Any
+from contextlib import suppress
+from typing import Any, cast
 
 from langchain.agents.middleware import ModelRequest
 from langchain.chat_models import init_chat_model
@@ -24,10 +26,14 @@ from .._conversation.cap_settings import (
     with_cap,
     without_caps,
 )
+from .._data import json_text
 
 _HOLDERS = (*CAP_NAMES, *THINKING_NAMES)
-# By the package of a model's class. Others may take "none" for the name of a tool, or ignore it.
-_NO_CALLS = {"langchain_openai": "none", "langchain_anthropic": {"type": "none"}}
+_NO_CALLS = ("none", {"type": "none"})
+_ANY_TOOL = {
+    "type": "function",
+    "function": {"name": "f", "description": "f", "parameters": {"type": "object"}},
+}
 
 
 class _OutOfReach(Exception):
@@ -43,8 +49,7 @@ class _ChatModel:
         self.own = {it: getattr(model, it) for it in _HOLDERS if it in type(model).model_fields}
         self.given = {name: it[name] for it in reversed(outer) for name in _HOLDERS if name in it}
         self.cap = lowest_cap(self.own, *outer)
-        packages = (it.__module__.partition(".")[0] for it in type(model).__mro__)
-        self.no_calls = next(filter(None, map(_NO_CALLS.get, packages)), None)
+        self.no_calls = _choice_that_forbids_calls(model)
 
     def begin(self, caps: Caps, usage: ContextUsage) -> CappedCall:
         return caps.begin(
@@ -151,6 +156,19 @@ def _configured(model: Any) -> Any:
         raise _OutOfReach
     # It stays wrapped, or LangChain might choose another strategy for structured output.
     return copy().bind()
+
+
+def _choice_that_forbids_calls(model: BaseChatModel) -> object:
+    """LangChain has no standard one, so this looks at what the model's class makes of each."""
+    for choice in _NO_CALLS:
+        with suppress(Exception), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            bound: Any = model.bind_tools([_ANY_TOOL], tool_choice=cast(Any, choice))
+            sent = json_text({it: bound.kwargs[it] for it in bound.kwargs if "tool" in it}).lower()
+            # Some classes drop the choice, and some take "none" for the name of a tool.
+            if '"none"' in sent and '"name":"none"' not in sent:
+                return choice
+    return None
 
 
 def _is_model(value: object) -> bool:

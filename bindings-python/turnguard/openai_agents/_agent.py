@@ -49,7 +49,7 @@ def with_turn_guard(agent: AgentT, **options: Unpack[AdapterOptions]) -> AgentT:
     if isinstance(agent, _Guarded):
         raise TurnGuardError("invalid_argument", f'agent "{agent.name}" has a turn guard already')
     guard = {
-        "_setup": Setup(options, keeps_edits=False),
+        "_setup": Setup(options),
         "_runs": WeakKeyDictionary(),
         "_tasks": WeakKeyDictionary(),
     }

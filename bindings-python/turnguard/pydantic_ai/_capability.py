@@ -7,7 +7,7 @@ from copy import copy
 from dataclasses import asdict, replace
 from typing import Any
 
-from pydantic_ai import AbstractToolset, RunContext, ToolDefinition, ToolDenied
+from pydantic_ai import AbstractToolset, RunContext, ToolDefinition
 from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.exceptions import (
     ApprovalRequired,
@@ -21,7 +21,6 @@ from pydantic_ai.messages import (
     ModelResponse,
     TextPart,
     ToolCallPart,
-    ToolReturn,
     ToolReturnPart,
     post_compaction_window,
 )
@@ -30,16 +29,7 @@ from typing_extensions import Self, Unpack
 
 from .._conversation import AdapterOptions, Conversation, Facts, Setup, Step, outline
 from .._conversation.cap_settings import lowest_cap
-from ._messages import (
-    Messages,
-    call_of,
-    edited,
-    joined,
-    last_response,
-    metadata_with,
-    result_of,
-    with_digests,
-)
+from ._messages import Messages, call_of, last_response, metadata_with
 from ._model import GuardedModel, Sending
 from ._reader import WithReader
 
@@ -96,7 +86,7 @@ class TurnGuardCapability(AbstractCapability[Any]):
     """
 
     def __init__(self, **options: Unpack[AdapterOptions]) -> None:
-        self._setup = Setup(options, keeps_edits=True)
+        self._setup = Setup(options)
         self._run = _Run(self._setup)
 
     async def for_run(self, ctx: RunContext[Any]) -> Self:
@@ -123,11 +113,7 @@ class TurnGuardCapability(AbstractCapability[Any]):
         start = len(request.messages) - len(post_compaction_window(request.messages))
         shown = request.messages[start:]
         prepared = await run.conversation.aprepare(shown, _facts(request, settings))
-        sent = [*request.messages[:start], *prepared.messages]
-        for at, edit in prepared.lasting.items():
-            run.messages.keep(ctx.messages, shown[at], edit)
-            sent = joined(sent) if edit[1:] else sent
-        request.messages, run.step = sent, None
+        request.messages, run.step = [*request.messages[:start], *prepared.messages], None
         # `run_stream` hands an answer over, and runs its calls, before `after_model_request`.
         run.sending.amend = run.ruled if prepared.stop else None
         if prepared.forbids_calls:
@@ -170,37 +156,18 @@ class TurnGuardCapability(AbstractCapability[Any]):
             # One tool is calling another, and wants the value itself.
             return await handler(args)
 
-        async def run() -> tuple[Any, str | None]:
-            return await self._shorten(call, await handler(args))
-
         try:
             if step is None or ctx.tool_call_approved:
-                value, digest = await run()
-            elif refusal := step.refuse(call_id):
+                return await handler(args)
+            if refusal := step.refuse(call_id):
                 raise ToolFailed(refusal)
-            else:
-                value, digest = await step.arun(call_id, run, _PAUSES)
+            return await step.arun(call_id, lambda: handler(args), _PAUSES)
         except (ToolRetryError, ToolFailedError) as error:
             # A failure holds its finished result, which may name a duplicate of this call.
             part = error.tool_retry if isinstance(error, ToolRetryError) else error.tool_failed
             if isinstance(part, ToolReturnPart) and part.tool_call_id != call_id:
                 raise type(error)(replace(part, tool_call_id=call_id)) from error
             raise
-        if digest:
-            response.metadata = with_digests(response, {call_id: digest})
-        return value
-
-    async def _shorten(self, call: ToolCallPart, value: Any) -> tuple[Any, str | None]:
-        if isinstance(value, ToolDenied):
-            return value, None
-        content = value.return_value if isinstance(value, ToolReturn) else value
-        part = ToolReturnPart(call.tool_name, content, call.tool_call_id, tool_kind=call.tool_kind)
-        change = await self._setup.ashorten(call_of(call), result_of(part))
-        if change["action"] == "keep":
-            return value, None
-        content = edited(part, change).content
-        value = replace(value, return_value=content) if isinstance(value, ToolReturn) else content
-        return value, change.get("digest")
 
 
 def _output_tools(request: ModelRequestContext) -> set[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Protocol
 
@@ -35,13 +35,10 @@ def stop_of(result: _Result | Sequence[ModelMessage]) -> Stop | None:
 
 
 class Messages:
-    """The metadata of a result is its tool's, so its digest is in that of the response before."""
-
     def __init__(self) -> None:
         self.output_tools: set[str] = set()
-        self._new_digests: dict[str, str] = {}
-        """Of the previews that `write` has made, by call id."""
         self._notes: dict[str, Any] = {}
+        """Releases before 0.3 stored previews, with their digests in the response before them."""
 
     def read(self, message: ModelMessage) -> list[outline.Part]:
         if isinstance(message, ModelRequest):
@@ -76,38 +73,12 @@ class Messages:
         for part, change in zip(message.parts, changes, strict=False):
             if isinstance(part, ToolReturnPart) and change["action"] == "replace":
                 parts.append(edited(part, change))
-                if "digest" in change:
-                    self._new_digests[part.tool_call_id] = change["digest"]
             elif change["action"] == "keep":
                 parts.append(part)
         return replace(message, parts=parts)
 
     def say(self, text: str) -> ModelMessage:
         return ModelRequest.user_text_prompt(text)
-
-    def keep(self, history: list[ModelMessage], old: ModelMessage, new: list[ModelMessage]) -> None:
-        """Writes a lasting edit into the run's `history`, whose messages may be the caller's.
-
-        A part that another capability has changed for the request alone is not found there.
-        """
-        results, *notes = new
-        swaps: dict[int, Any] = dict(zip(map(id, old.parts), results.parts, strict=True))
-        for at in reversed(range(len(history))):
-            if isinstance(it := history[at], ModelResponse):
-                history[at] = replace(it, metadata=with_digests(it, self._new_digests))
-                break
-            history[at] = replace(it, parts=[swaps.get(id(part), part) for part in it.parts])
-        self._new_digests.clear()
-        if notes:
-            history[-1:] = joined([history[-1], *notes])
-
-
-def joined(messages: list[ModelMessage]) -> list[ModelMessage]:
-    """With a reminder at their end in the same request as the results before it."""
-    match messages[-2:]:
-        case [ModelRequest() as results, ModelRequest() as reminder]:
-            return [*messages[:-2], replace(results, parts=[*results.parts, *reminder.parts])]
-    return messages
 
 
 def last_response(messages: Sequence[ModelMessage]) -> ModelResponse | None:
@@ -139,14 +110,6 @@ def edited(part: ToolReturnPart, change: Change) -> ToolReturnPart:
 
 def metadata_with(response: ModelResponse, **ours: object) -> dict[str, Any]:
     return {**(response.metadata or {}), METADATA_KEY: _ours(response) | ours}
-
-
-def with_digests(response: ModelResponse, digests: Mapping[str, str]) -> dict[str, Any] | None:
-    """Its metadata. An id that several calls have can't tell whose digest it is."""
-    ids = [it.tool_call_id for it in response.tool_calls]
-    new = {id: {"digest": it} for id, it in digests.items() if ids.count(id) == 1}
-    notes = _ours(response).get("notes", {}) | new
-    return metadata_with(response, notes=notes) if new else response.metadata
 
 
 def _ours(response: ModelResponse) -> dict[str, Any]:

@@ -18,7 +18,7 @@ def camel(value):
 
 def conversation(case, _folder):
     only(case, "options", "storeFails", "requests")
-    native = _native.Conversation(_native.Setup(snake_keys(case["options"]), False, True))
+    native = _native.Conversation(_native.Setup(snake_keys(case["options"]), True))
     failure = "full" if case.get("storeFails") else None
     return [play_request(native, given, failure) for given in case["requests"]]
 

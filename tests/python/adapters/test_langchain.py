@@ -80,7 +80,6 @@ def test_a_second_process_goes_on_counting_and_reads_what_the_first_saved(server
     assert (run("start"), levels(server.last)) == ("paused", [0, 0, 1, 1])
     assert (run("resume"), levels(server.last)) == (ANSWER, [0, 0, 1, 1, 2, 0])
     assert f"line 4000 {MARKER}" in server.last.results[-1]
-    assert not any(b"line 4001 " in it.read_bytes() for it in tmp_path.glob("checkpoints.db*"))
 
 
 def test_the_guards_state_is_not_in_the_output(build, look):
@@ -198,7 +197,8 @@ def test_images_and_artifacts_outlast_a_preview_and_a_reminder(build, server):
         return [{"type": "text", "text": LOG}, image], {"rows": 8000}
 
     last = build(look).invoke(GO)["messages"][-2]
-    assert (last.content[1:], last.artifact) == ([image], {"rows": 8000})
+    assert (last.text, last.artifact) == (LOG, {"rows": 8000})
+    assert server.last.messages[-1]["content"][1:] == [image]
     assert levels(server.last) == LADDER
 
 

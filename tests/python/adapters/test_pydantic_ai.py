@@ -1,4 +1,5 @@
 import asyncio
+import json
 from pathlib import Path
 
 import pytest
@@ -36,11 +37,10 @@ def build(server, tmp_path):
     return build
 
 
-def test_the_history_holds_what_the_model_saw_and_no_finished_state(build, look):
-    result = build(look).run_sync("go")
-    assert len(result.new_messages()) == 26
-    assert "level 3, count 12" in result.new_messages()[-2].parts[0].content
-    assert b"snapshot" not in result.all_messages_json()
+def test_the_history_holds_what_the_tools_returned(build, look):
+    look.answer = LOG
+    requests = build(look).run_sync("go").new_messages()[2::2]
+    assert [part.content for it in requests for part in it.parts] == [LOG] * 12
 
 
 def test_a_stream_of_events_ends_with_an_answer(build, server, look):
@@ -115,17 +115,19 @@ def test_files_and_metadata_outlast_a_preview_and_a_reminder(build, server, look
     look.answer = ToolReturn([LOG, image], metadata={"rows": 8000})
     part = build(look).run_sync("go").all_messages()[-2].parts[0]
     assert (part.files, part.metadata, len(look.runs)) == ([image], {"rows": 8000}, 12)
-    assert "level 3" in part.content[0]
-    assert Path(saved_path(part.content[0])).read_text() == LOG
+    *_, result, shown = server.last.messages
+    assert "level 3" in result["content"]
+    assert Path(saved_path(json.loads(result["content"])[0])).read_text() == LOG
+    assert "data:image/png" in str(shown)
 
 
 def test_a_result_that_the_framework_reads_back_is_left_as_it_is(build, server, look):
     server.model = looping(("search_tools", {"queries": ["look"]}))
     result = build(Tool(look, defer_loading=True)).run_sync("go")
-    returned, *_, reminder = result.all_messages()[-2].parts
+    [returned] = result.all_messages()[-2].parts
     assert result.output == ANSWER
     assert returned.typed_content is not None
-    assert "level 3" in reminder.content
+    assert "level 3" in server.last.messages[-1]["content"]
 
 
 def test_the_test_model_has_nothing_to_call_in_an_agent_without_tools():

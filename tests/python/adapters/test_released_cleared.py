@@ -1,10 +1,8 @@
 """A run that 0.2.0 paused after it had cleared old results goes on, and can fetch all it hid."""
 
-import json
 import re
 import shutil
 import sqlite3
-import zlib
 from contextlib import closing
 
 import pydantic_ai
@@ -18,16 +16,8 @@ from . import cleared
 
 
 def move_outputs(state, folder):
-    """The latest reminder waits in the state, beside a checksum of the result that it is for."""
-    messages = {it.id: it for it in state["messages"]}
-    for it in messages.values():
+    for it in state["messages"]:
         it.content = it.content.replace(cleared.STORED_FOLDER, folder)
-    for edit in state["turnguard"]["edits"]:
-        edit["content"] = edit["content"].replace(cleared.STORED_FOLDER, folder)
-        result = [messages[edit["id"]].tool_call_id, messages[edit["id"]].content]
-        edit["was"] = zlib.crc32(
-            json.dumps(result, separators=(",", ":"), ensure_ascii=False).encode()
-        )
 
 
 def resume_langgraph(url, folder):

@@ -16,6 +16,8 @@ const EVENTS_BEFORE_REST = 100;
 export async function serveModel(model) {
   const requests = [];
   const server = http.createServer(async (incoming, response) => {
+    // A gateway asks for the list of models.
+    if (incoming.method !== 'POST') return void response.writeHead(404).end();
     const [body, api] = [await json(incoming), APIS.find(({ path }) => incoming.url.includes(path))];
     const request = { ...api.read(body), body, closed: once(response, 'close') };
     const id = `call_${requests.push(request)}`;

@@ -22,11 +22,11 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 90
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-node@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-node@v7
         with:
           node-version: 24
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with:
           python-version: '3.13'
       - run: npm run test:release
@@ -50,16 +50,16 @@ jobs:
       PLATFORM: ${{ matrix.platform }}
       IMAGE: quay.io/pypa/${{ matrix.image }}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
       - if: matrix.image
         run: docker run --rm -v "$PWD:/io" -w /io "$IMAGE" bash .github/scripts/build-binaries.sh "$PLATFORM"
       - if: ${{ !matrix.image }}
-        uses: actions/setup-python@v6
+        uses: actions/setup-python@v7
         with:
           python-version: '3.13'
       - if: ${{ !matrix.image }}
         run: bash .github/scripts/build-binaries.sh "$PLATFORM"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: binaries-${{ matrix.platform }}
           path: packages
@@ -69,24 +69,24 @@ jobs:
     needs: build
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-node@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-node@v7
         with:
           node-version: 24
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with:
           python-version: '3.13'
       - if: github.ref_type == 'tag'
         run: node scripts/check-version.mjs "$GITHUB_REF_NAME"
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           pattern: binaries-*
           merge-multiple: true
           path: packages
-      - name: Name the repository, as npm's provenance requires
+      - name: Name the repository, as trusted publishing requires
         run: npm pkg set repository.type=git "repository.url=git+$GITHUB_SERVER_URL/$GITHUB_REPOSITORY.git"
       - run: bash .github/scripts/pack.sh
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: packages
           path: packages
@@ -97,15 +97,15 @@ jobs:
     strategy: *platforms
     runs-on: ${{ matrix.os }}
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-node@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-node@v7
         with:
           node-version: 20
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with:
           python-version: '3.13'
       - &download-packages
-        uses: actions/download-artifact@v5
+        uses: actions/download-artifact@v8
         with:
           name: packages
           path: packages
@@ -127,7 +127,8 @@ jobs:
     permissions:
       id-token: write
     steps:
-      - uses: actions/setup-node@v5
+      # Trusted publishing needs npm 11.5.1 or later, which the current Node 24 brings.
+      - uses: actions/setup-node@v7
         with:
           node-version: 24
       - *download-packages
@@ -135,7 +136,8 @@ jobs:
           if [[ $(npm view "turnguard@${GITHUB_REF_NAME#v}" version 2>/dev/null) ]]; then
             echo "::notice::npm already has $GITHUB_REF_NAME."
           else
-            npm publish ./packages/*.tgz --provenance --access public
+            # Trusted publishing adds provenance by itself. Asking for it fails in a private repository.
+            npm publish ./packages/*.tgz --access public
           fi
 
   publish-pypi:

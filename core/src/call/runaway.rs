@@ -1,42 +1,103 @@
-//! Sees that a reply has become one passage, written over and over.
-
-use std::collections::VecDeque;
+//! Sees that a reply has stopped bringing anything new.
+//!
+//! Text is split into passages: lines and sentences. A passage that the reply has not had before is
+//! new, and starts the count again. The bytes of the others add up, in whatever order they come.
 
 use foldhash::HashMap;
 
-/// Words repeated for this many bytes are a loop. A sentence that is asked for a hundred times
-/// stays under it. Bytes follow tokens across scripts better than characters do.
-const WORDS_BYTES: usize = 4_000;
+use crate::event::ReplyPart;
+use crate::options::Runaway;
 
-/// Anything else may be an honest grid, table or encoded file, and gets this many.
-const DATA_BYTES: usize = 65_536;
+/// Repetition may be what was asked for: filler, placeholders, a label for each row. This is more
+/// than anyone asks for, and about 8,000 tokens.
+const RUNAWAY_BYTES: usize = 32_768;
 
-/// However long a passage is, it is no loop before it has been written this often.
-const COPIES: usize = 5;
+/// Nobody asks for repetition in thinking, though a grid or a table may be copied into it.
+const THINKING_BYTES: usize = 16_384;
+const THINKING_SENTENCE_BYTES: usize = 8_000;
 
-/// The longest passage that is looked for.
-const MAX_PERIOD: usize = 8_192;
+/// Sentences repeated for this long are worth an event. One that is asked for a hundred times
+/// stays under it.
+const LIKELY_SENTENCE_BYTES: usize = 4_000;
 
-/// A period is proposed when this many bytes recur. It is long, so that a phrase which recurs
-/// inside the passage does not hide the passage.
-const GRAM: usize = 256;
+/// Whitespace in a row. A blank drawing of 80 by 50 characters stays under it.
+const WHITESPACE_BYTES: usize = 8_000;
 
-/// So many letters in a row are a phrase in Chinese, Japanese or Thai.
-const UNSPACED_PHRASE: usize = 5;
+/// A passage counts from this copy on, since a reply may hold several drafts of one long file.
+const FIRST_COUNTED_COPY: u8 = 5;
 
-/// Base64 is wrapped at this width or more.
-const BASE64_LINE: usize = 60;
+/// A longer passage ends with its next word, or at twice this if it has none.
+const PASSAGE_BYTES: usize = 96;
 
-/// What code fills a list with.
-const BLANKS: [&str; 7] = ["none", "null", "nil", "nan", "true", "false", "undefined"];
+/// What a call takes besides its name and arguments.
+const CALL_FRAME_BYTES: usize = 64;
 
-const HASH_BASE: u64 = 0x9E37_79B9_7F4A_7C15;
-#[allow(clippy::cast_possible_truncation, reason = "GRAM is small")]
-const LEAVING_WEIGHT: u64 = HASH_BASE.wrapping_pow(GRAM as u32);
+/// After so many different passages, all are forgotten.
+const MAX_PASSAGES: usize = 16_384;
 
-/// Watches one stream of text for a loop: an exact repetition, with nothing else between the
-/// copies. It takes constant time a byte and bounded memory, and where the stream is cut into
-/// pieces makes no difference.
+/// How sure it is that a reply has run away, from the least to the most.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Repetition {
+    #[default]
+    None,
+    /// It is worth an event, but may be what was asked for.
+    Likely,
+    /// It would be certain, were it not in a call's arguments, which may hold any file.
+    InArguments,
+    Certain,
+}
+
+impl Repetition {
+    /// Whether to hang up on it, under the `runaway` option.
+    pub(crate) fn ends_reply(self, option: Runaway) -> bool {
+        match option {
+            Runaway::All => self >= Self::InArguments,
+            Runaway::Text => self == Self::Certain,
+            Runaway::None => false,
+        }
+    }
+}
+
+/// Watches the text, the thinking and the calls of one reply, each by itself.
+#[derive(Debug, Default)]
+pub(crate) struct ReplyWatch {
+    text: TextWatch,
+    thinking: TextWatch,
+    /// Of the latest call only: calls that resemble each other are no loop.
+    arguments: TextWatch,
+    latest_call: Passage,
+    calls: History,
+}
+
+impl ReplyWatch {
+    /// Takes the next piece of a part. That of a call is a piece of the latest call's arguments.
+    pub(crate) fn push(&mut self, part: ReplyPart, piece: &str) -> Repetition {
+        let watch = match part {
+            ReplyPart::Text => &mut self.text,
+            ReplyPart::Thinking => &mut self.thinking,
+            ReplyPart::Call => {
+                self.latest_call.extend(piece);
+                &mut self.arguments
+            }
+        };
+        watch.push(part, piece)
+    }
+
+    /// Starts a call, which ends the one before it. Each call is one passage.
+    pub(crate) fn begin_call(&mut self, name: &str) -> Repetition {
+        let ended = std::mem::take(&mut self.latest_call);
+        self.calls.add(ended.hash, ended.bytes.saturating_add(CALL_FRAME_BYTES));
+        self.latest_call.extend(name);
+        self.arguments = TextWatch::default();
+        if self.calls.stale_bytes >= RUNAWAY_BYTES { Repetition::Certain } else { Repetition::None }
+    }
+}
+
+/// Watches one stream of text, and tells when it has stopped bringing anything new: after 4 KB of
+/// sentences that it has had before, 8 KB of whitespace, or 32 KB of any other known lines.
+///
+/// It takes constant time a byte and bounded memory, and where the stream is cut into pieces makes
+/// no difference.
 ///
 /// ```
 /// let mut watch = turnguard::RepetitionWatch::new();
@@ -45,20 +106,8 @@ const LEAVING_WEIGHT: u64 = HASH_BASE.wrapping_pow(GRAM as u32);
 /// ```
 #[derive(Debug, Clone, Default)]
 pub struct RepetitionWatch {
-    /// The latest bytes, each with the hash of the gram that it ends.
-    recent: VecDeque<(u8, u64)>,
-    /// Where each of those grams last ended.
-    ends: HashMap<u64, usize>,
-    position: usize,
-    repetition: Option<Repetition>,
-    looped: bool,
-}
-
-/// The last `bytes` bytes are copies of a passage of `period` bytes.
-#[derive(Debug, Clone, Copy)]
-struct Repetition {
-    period: usize,
-    bytes: usize,
+    text: TextWatch,
+    has_looped: bool,
 }
 
 impl RepetitionWatch {
@@ -70,153 +119,233 @@ impl RepetitionWatch {
 
     /// Takes the next piece of the text. True once the text has become a loop, and from then on.
     pub fn push(&mut self, text: &str) -> bool {
-        self.looped = self.looped || text.bytes().any(|byte| self.ends_loop(byte));
-        self.looped
+        self.has_looped =
+            self.has_looped || self.text.push(ReplyPart::Text, text) > Repetition::None;
+        self.has_looped
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+struct TextWatch {
+    passage: Passage,
+    history: History,
+    /// The stale bytes of the sentence that has not ended yet.
+    open_sentence_bytes: usize,
+    /// How many of the history's stale bytes are in sentences.
+    sentence_bytes: usize,
+    whitespace_bytes: usize,
+    previous: char,
+    is_in_string: bool,
+    is_escaped: bool,
+}
+
+impl TextWatch {
+    /// The most that the text came to anywhere in `piece`.
+    fn push(&mut self, part: ReplyPart, piece: &str) -> Repetition {
+        let after_each = piece.chars().map(|letter| {
+            self.read(letter);
+            self.repetition(part)
+        });
+        after_each.max().unwrap_or_default()
     }
 
-    fn ends_loop(&mut self, byte: u8) -> bool {
-        let continued = self.repetition.filter(|it| self.byte_back(it.period) == Some(byte));
-        let recurred = self.remember(byte);
-        self.repetition =
-            continued.map(|it| Repetition { bytes: it.bytes.saturating_add(1), ..it }).or_else(
-                || recurred.map(|period| Repetition { period, bytes: period.saturating_add(GRAM) }),
-            );
-        self.repetition.is_some_and(|Repetition { period, bytes }| {
-            bytes >= DATA_BYTES
-                || (bytes == period.saturating_mul(COPIES).max(WORDS_BYTES)
-                    && reads_as_words(&self.copies(period)))
-        })
-    }
-
-    fn byte_back(&self, distance: usize) -> Option<u8> {
-        self.recent.get(self.recent.len().checked_sub(distance)?).map(|(byte, _)| *byte)
-    }
-
-    /// Adds `byte`, and returns how far back the gram that it ends was last seen.
-    fn remember(&mut self, byte: u8) -> Option<usize> {
-        let weight = |byte: u8| u64::from(byte).wrapping_add(1);
-        let leaving = self.byte_back(GRAM).map_or(0, weight).wrapping_mul(LEAVING_WEIGHT);
-        let before = self.recent.back().map_or(0, |(_, hash)| *hash);
-        let hash = before.wrapping_mul(HASH_BASE).wrapping_add(weight(byte)).wrapping_sub(leaving);
-
-        self.position = self.position.wrapping_add(1);
-        let last_end = self.ends.insert(hash, self.position);
-        if self.recent.len() == MAX_PERIOD
-            && let Some((_, oldest)) = self.recent.pop_front()
-            && self.ends.get(&oldest) == Some(&self.position.wrapping_sub(MAX_PERIOD))
-        {
-            self.ends.remove(&oldest);
+    fn repetition(&self, part: ReplyPart) -> Repetition {
+        let (stale, sentences) = (self.history.stale_bytes, self.sentence_bytes);
+        match part {
+            _ if self.whitespace_bytes >= WHITESPACE_BYTES => Repetition::Certain,
+            ReplyPart::Text if stale >= RUNAWAY_BYTES => Repetition::Certain,
+            ReplyPart::Call if stale >= RUNAWAY_BYTES => Repetition::InArguments,
+            ReplyPart::Thinking
+                if stale >= THINKING_BYTES || sentences >= THINKING_SENTENCE_BYTES =>
+            {
+                Repetition::Certain
+            }
+            _ if sentences >= LIKELY_SENTENCE_BYTES => Repetition::Likely,
+            _ => Repetition::None,
         }
-        self.recent.push_back((byte, hash));
-        last_end.map(|end| self.position.wrapping_sub(end))
     }
 
-    /// The passage may have been met in mid-word, so this gives several copies, from a character's start.
-    fn copies(&self, period: usize) -> String {
-        let passage = self.recent.range(self.recent.len().saturating_sub(period)..);
-        let bytes = passage.map(|(byte, _)| *byte).cycle().skip_while(|byte| byte & 0xC0 == 0x80);
-        String::from_utf8_lossy(&bytes.take(period.saturating_mul(3).max(GRAM)).collect::<Vec<_>>())
-            .into()
+    fn read(&mut self, letter: char) {
+        let previous = std::mem::replace(&mut self.previous, letter);
+        let is_escaped = std::mem::replace(&mut self.is_escaped, false);
+        match letter {
+            _ if is_escaped => {}
+            '\\' => self.is_escaped = true,
+            '"' => self.is_in_string = !self.is_in_string,
+            // No string of JSON holds one, so a stray quote in prose is soon forgotten.
+            '\n' => self.is_in_string = false,
+            _ => {}
+        }
+        self.whitespace_bytes = if letter.is_whitespace() && !self.is_in_string {
+            self.whitespace_bytes.saturating_add(letter.len_utf8())
+        } else {
+            0
+        };
+        self.passage.push(letter);
+
+        let ends_line = letter == '\n' || (is_escaped && letter == 'n');
+        let follows_stop = matches!(previous, '.' | '!' | '?');
+        let ends_sentence = matches!(letter, '。' | '！' | '？' | '।')
+            || (follows_stop && (letter.is_whitespace() || letter == '\\'));
+        let is_long = self.passage.bytes >= PASSAGE_BYTES
+            && (!letter.is_alphanumeric() || self.passage.bytes / 2 >= PASSAGE_BYTES);
+        if ends_sentence || ends_line || is_long {
+            self.end_passage(ends_sentence);
+        }
+        if ends_line {
+            self.open_sentence_bytes = 0;
+        }
+    }
+
+    fn end_passage(&mut self, ends_sentence: bool) {
+        let Passage { hash, bytes, has_letter, has_ink } = std::mem::take(&mut self.passage);
+        // Whitespace is never new, however it is mixed.
+        let Some(stale_bytes) = self.history.add(if has_ink { hash } else { 0 }, bytes) else {
+            (self.sentence_bytes, self.open_sentence_bytes) = (0, 0);
+            return;
+        };
+        self.open_sentence_bytes = self.open_sentence_bytes.saturating_add(stale_bytes);
+        if ends_sentence {
+            let sentence = std::mem::take(&mut self.open_sentence_bytes);
+            // A row of dots is no sentence.
+            let counted = if has_letter { sentence } else { 0 };
+            self.sentence_bytes = self.sentence_bytes.saturating_add(counted);
+        }
     }
 }
 
-/// Whether a passage is something said, and not a row, a cell, a divider or encoded bytes.
-fn reads_as_words(passage: &str) -> bool {
-    // A call's arguments are JSON text.
-    let passage = &passage.replace("\\n", "\n").replace("\\t", "\t");
-    if !passage.contains(char::is_alphanumeric) {
-        // Nobody draws with blank space, or with one endless line of exclamations or faces.
-        let exclaims = |it: char| matches!(it, ' ' | '!' | '?' | '！' | '？' | '\u{1f300}'..'\u{1f780}' | '\u{1f900}'..);
-        return passage.trim().is_empty() || passage.chars().all(exclaims);
+/// A line, a sentence or a call, as far as it has come.
+#[derive(Debug, Clone, Copy, Default)]
+struct Passage {
+    hash: u64,
+    bytes: usize,
+    has_letter: bool,
+    /// It is more than whitespace.
+    has_ink: bool,
+}
+
+impl Passage {
+    fn push(&mut self, letter: char) {
+        const ODD_CONSTANT: u64 = 0x9E37_79B9_7F4A_7C15;
+        self.hash = (self.hash.rotate_left(23) ^ u64::from(letter)).wrapping_mul(ODD_CONSTANT);
+        self.bytes = self.bytes.saturating_add(letter.len_utf8());
+        self.has_letter = self.has_letter || letter.is_alphabetic();
+        self.has_ink = self.has_ink || !letter.is_whitespace();
     }
-    let ends_row = |line: &str| line.trim_end().ends_with(['|', '│']);
-    let is_table = passage.split_inclusive('\n').any(|line| line.ends_with('\n') && ends_row(line));
-    let has_cells = passage.contains("',")
-        || passage.contains('\t') && passage.contains('\n')
-        || passage.split(',').skip(1).any(|it| it.starts_with(char::is_alphanumeric));
-    !is_table
-        && (has_sentence(passage) || !has_cells && (has_phrase(passage) || is_bare_words(passage)))
+
+    fn extend(&mut self, text: &str) {
+        text.chars().for_each(|letter| self.push(letter));
+    }
 }
 
-/// A word, and somewhere the end of a sentence.
-fn has_sentence(passage: &str) -> bool {
-    let mut pairs = passage.chars().zip(passage.chars().skip(1));
-    let is_stop = |(mark, next): (char, char)| {
-        "。！？।".contains(mark) || ".!?".contains(mark) && next.is_whitespace()
-    };
-    pairs.any(is_stop) && has_word(passage)
+/// The passages so far.
+#[derive(Debug, Clone, Default)]
+struct History {
+    copies: HashMap<u64, u8>,
+    /// The bytes of the counted copies since the last new passage.
+    stale_bytes: usize,
 }
 
-/// A word that is no constant, and nothing that code fills a list with.
-fn has_word(passage: &str) -> bool {
-    let is_said = |word: &&str| {
-        word.chars().nth(1).is_some()
-            && !word.chars().all(char::is_uppercase)
-            && !BLANKS.iter().any(|it| it.eq_ignore_ascii_case(word))
-    };
-    // The first and the last word may be halves.
-    let words: Vec<&str> = passage.split(|it| !is_letter(it)).collect();
-    matches!(&words[..], [_, whole @ .., _] if whole.iter().any(is_said))
-}
-
-/// Vowel and tone marks are part of a word, though not all of them are alphabetic.
-fn is_letter(letter: char) -> bool {
-    letter.is_alphabetic() || ('\u{300}'..'\u{2000}').contains(&letter)
-}
-
-/// Three different words in a row, or a run of letters in a script that may have no spaces.
-fn has_phrase(passage: &str) -> bool {
-    let is_word = |word: &str| {
-        word.starts_with(is_letter) && word.chars().all(|it| is_letter(it) || "'’".contains(it))
-    };
-    let words: Vec<&str> = passage.split(' ').collect();
-    let spaced = words.windows(3).any(|run| {
-        let [first, second, last] = *run else { return false };
-        let run = [first, second, last.trim_end_matches(['.', ',', '!', '?', ':', '\n'])];
-        let differ = first != second && second != run[2] && first != run[2];
-        differ && run.into_iter().all(is_word) && run.iter().any(|word| word.len() > 1)
-    });
-    let mut unspaced = passage.split(|it: char| it.is_ascii() || !is_letter(it));
-    spaced || unspaced.any(|run| run.chars().count() >= UNSPACED_PHRASE)
-}
-
-/// A word or two with no sign of code, a grid or base64 around them.
-fn is_bare_words(passage: &str) -> bool {
-    let is_syntax = |it: char| it.is_ascii_digit() || "[]{}()<>\"=|:".contains(it);
-    let has_names = passage.split('.').skip(1).any(|it| it.starts_with(char::is_uppercase));
-    let is_laid_out = passage.contains('\n')
-        && passage.lines().any(|line| line.starts_with("  ") || line.split(' ').nth(2).is_some());
-    let is_encoded = passage.is_ascii()
-        && !passage.contains([' ', '.'])
-        && (!passage.contains('\n') || passage.lines().any(|line| line.len() >= BASE64_LINE));
-    !(passage.contains(is_syntax) || has_names || is_laid_out || is_encoded) && has_word(passage)
+impl History {
+    /// Adds a passage, and returns how many of its bytes count, or `None` if it is new.
+    fn add(&mut self, hash: u64, bytes: usize) -> Option<usize> {
+        if self.copies.len() >= MAX_PASSAGES {
+            self.copies.clear();
+        }
+        let copies = self.copies.entry(hash).or_default();
+        *copies = copies.saturating_add(1);
+        let counted = (*copies > 1).then_some(if *copies < FIRST_COUNTED_COPY { 0 } else { bytes });
+        self.stale_bytes = counted.map_or(0, |bytes| self.stale_bytes.saturating_add(bytes));
+        counted
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use ReplyPart::{Call, Text, Thinking};
 
-    fn words(bytes: usize, seed: u64) -> String {
-        let mut rng = fastrand::Rng::with_seed(seed);
-        (0..bytes).map(|at| if at % 5 == 4 { ' ' } else { rng.lowercase() }).collect()
+    /// After how many kilobytes of `pieces` the watch comes to `level`, within 200 KB.
+    fn reached(part: ReplyPart, level: Repetition, pieces: &[&str]) -> Option<usize> {
+        let (mut rng, mut watch) = (fastrand::Rng::with_seed(1), ReplyWatch::default());
+        let mut bytes = 0_usize;
+        while bytes < 200_000 {
+            let piece = pieces[rng.usize(..pieces.len())];
+            bytes = bytes.saturating_add(piece.len());
+            if watch.push(part, piece) >= level {
+                return Some(bytes / 1000);
+            }
+        }
+        None
+    }
+
+    const SENTENCES: [&str; 4] = ["I will do it. ", "Starting now. ", "Time to edit! ", "好的。"];
+
+    #[test]
+    fn known_sentences_in_any_order_are_told_early_and_end_a_reply_late() {
+        assert_eq!(reached(Text, Repetition::Likely, &SENTENCES), Some(4));
+        assert_eq!(reached(Text, Repetition::Certain, &SENTENCES), Some(33));
+        assert_eq!(reached(Thinking, Repetition::Certain, &SENTENCES), Some(8));
     }
 
     #[test]
-    fn a_passage_of_any_length_is_caught_at_its_limit() {
-        for period in [15, 255, 256, 257, 800, 801, 3000, MAX_PERIOD] {
-            let text = words(period, 1).repeat(300);
-            let limit = period.saturating_mul(COPIES).max(WORDS_BYTES);
-            let mut watch = RepetitionWatch::new();
-            watch.push(&format!("{}#", words(10_000, 2)));
-            let (before, last) = text[..limit].split_at(limit.saturating_sub(1));
-            assert_eq!((watch.push(before), watch.push(last)), (false, true), "{period}");
-        }
+    fn known_lines_are_told_only_when_they_end_a_reply() {
+        let lines = ["  background-size: cover;\n", "  color: red;\n"];
+        assert_eq!(reached(Text, Repetition::Likely, &lines), Some(32));
+        assert_eq!(reached(Thinking, Repetition::Likely, &lines), Some(16));
+    }
+
+    #[test]
+    fn few_symbols_in_new_orders_are_new() {
+        assert_eq!(reached(Thinking, Repetition::Likely, &["0, ", "1, "]), None);
+    }
+
+    #[test]
+    fn arguments_end_a_reply_only_if_the_option_says_so() {
+        assert_eq!(reached(Call, Repetition::InArguments, &SENTENCES), Some(33));
+        assert_eq!(reached(Call, Repetition::Certain, &SENTENCES), None);
+        let options = [Runaway::None, Runaway::Text, Runaway::All];
+        let ends = |repetition: Repetition| options.map(|option| repetition.ends_reply(option));
+        assert_eq!(ends(Repetition::Likely), [false, false, false]);
+        assert_eq!(ends(Repetition::InArguments), [false, false, true]);
+        assert_eq!(ends(Repetition::Certain), [false, true, true]);
+    }
+
+    #[test]
+    fn whitespace_ends_a_reply_unless_it_is_in_a_string() {
+        assert_eq!(reached(Call, Repetition::Certain, &[" ", "\n", "\t\t", "\r\n "]), Some(8));
+        let after = |start: &str| {
+            ReplyWatch::default().push(Call, &format!("{start}{}", " ".repeat(WHITESPACE_BYTES)))
+        };
+        assert_eq!(after(r#"{"text":"a \" b"#), Repetition::None);
+        assert_eq!(after(r#"{"text":"a \\","#), Repetition::Certain);
+    }
+
+    #[test]
+    fn four_drafts_of_a_long_file_are_no_runaway() {
+        let lines: Vec<_> = (0..3_000).map(|line| format!("Line {line} is here.\n")).collect();
+        let (file, mut watch) = (lines.concat(), ReplyWatch::default());
+        assert_eq!(watch.push(Thinking, &file.repeat(4)), Repetition::None);
+        assert_eq!(watch.push(Thinking, &file), Repetition::Certain);
+    }
+
+    #[test]
+    fn the_same_calls_over_and_over_end_a_reply_and_different_ones_do_not() {
+        let ended_at = |kinds: usize| {
+            let mut watch = ReplyWatch::default();
+            (0..kinds).cycle().take(2_000).position(|path| {
+                let repetition = watch.begin_call("read");
+                let arguments = format!(r#"{{"path":"{path}","why":"To see it. "}}"#);
+                repetition.max(watch.push(Call, &arguments)) > Repetition::None
+            })
+        };
+        assert_eq!((ended_at(3), ended_at(2_000)), (Some(340), None));
     }
 
     #[test]
     fn memory_does_not_grow_with_the_text() {
         let mut watch = RepetitionWatch::new();
-        assert!(!watch.push(&words(1_000_000, 3)));
-        assert!(watch.recent.len().max(watch.ends.len()) <= MAX_PERIOD);
+        assert!(!(0..100_000).any(|line| watch.push(&format!("{line}\n"))));
+        assert!(watch.text.history.copies.len() <= MAX_PASSAGES);
     }
 }

@@ -54,7 +54,7 @@ const fn cost(before_last: Class, last: Class, this: Class) -> [u8; FAMILIES] {
         // Common words have few rare letters, and few consonants in a row.
         (_, Rare, Vowel | Consonant) | (_, letter!(), Rare) => [21, 27, 32, 29],
         (Consonant | Rare, Consonant, Consonant) => [31, 38, 47, 35],
-        (_, letter!(), letter!()) => [1, 0, 7, 1],
+        (_, Vowel | Consonant | Capital, Vowel | Consonant) => [1, 0, 7, 1],
         (_, Space, letter!()) => [27, 31, 24, 30],
         (_, _, letter!()) => [13, 34, 34, 33],
 

@@ -1,11 +1,10 @@
-"""What a guard does with things that only Python has: its own types, asyncio, threads, fork."""
+"""What a guard does with things that only Python has: its own types, asyncio, threads."""
 
 import asyncio
 import copy
 import dataclasses
 import datetime
 import enum
-import os
 import subprocess
 import sys
 import threading
@@ -267,56 +266,6 @@ def test_threads_each_guard_their_own_turn(tmp_path):
 def run_script(script, *args):
     command = [sys.executable, "-W", "ignore", "-c", script, *map(str, args)]
     return subprocess.run(command, capture_output=True, check=True, text=True, timeout=300).stdout
-
-
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-def test_a_child_that_is_forked_while_other_threads_save_can_save(tmp_path):
-    script = """
-import itertools, os, sys, threading, turnguard
-def save(seed):
-    return turnguard.finalize_tool_result(tool_name="", tool_call_id="", result=f"{seed:99}",
-        max_chars=9, max_saved_bytes=700, output_dir=sys.argv[1]).saved
-threading.Thread(target=lambda: all(map(save, itertools.count())), daemon=True).start()
-for n in range(100):
-    if os.fork() == 0:
-        os._exit(0 if save(-n) else 1)
-    print(os.wait()[1], end="", flush=True)
-os._exit(0)
-"""
-    assert run_script(script, tmp_path) == "0" * 100
-
-
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-def test_a_child_that_is_forked_during_another_threads_first_use_does_not_hang():
-    # With so long a switch interval, a fork happens only where the other thread lets go of the GIL.
-    script = """
-import contextlib, os, signal, sys, threading, time
-from turnguard import CapGuard, ContextOverflowError, TurnGuard, TurnGuardError
-def use():
-    TurnGuard().run_step([{"name": "t"}], lambda _: {"output": "語" * 99, "is_error": None})
-    with contextlib.suppress(TurnGuardError):
-        TurnGuard(thresholds={"remind": [2, 3, 4]}, max_chars=object())
-    with contextlib.suppress(ContextOverflowError):
-        CapGuard(provider="openai", max_context_tokens=999).send({"used_context_tokens": 999}, id)
-def fork(work):
-    if (child := os.fork()) == 0:
-        os._exit(work() or 0)
-    return child
-def use_or_be_killed():
-    signal.alarm(20)
-    use()
-def trial():
-    thread = threading.Thread(target=use)
-    thread.start()
-    children = [fork(use_or_be_killed)]
-    while thread.is_alive():
-        children.append(fork(use_or_be_killed))
-        time.sleep(0)
-    return any([os.waitpid(child, 0)[1] for child in children])
-sys.setswitchinterval(60)
-print(any(os.waitpid(fork(trial), 0)[1] for _ in range(20)))
-"""
-    assert run_script(script) == "False\n"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

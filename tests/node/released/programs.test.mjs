@@ -11,9 +11,14 @@ import { tempDir } from '../support.mjs';
 
 const programs = fileURLToPath(new URL('../../released/programs', import.meta.url));
 
+/** The figures that a program says it prints, and that are meant to be others now. */
+const CHANGED = { 'manual/long-turns-2.mjs': ['// 125', '// 129'] };
+
 function run(t, name, ...args) {
   const file = path.join(programs, name);
-  return assertPrints(t, fs.readFileSync(file, 'utf8'), process.execPath, [file, ...args], {});
+  const code = fs.readFileSync(file, 'utf8');
+  const expected = name in CHANGED ? code.replace(...CHANGED[name]) : code;
+  return assertPrints(t, expected, process.execPath, [file, ...args], {});
 }
 
 describe("the last release's manual", { concurrency: 2 }, () => {

@@ -37,13 +37,13 @@ function install(dir, engine, edits) {
   return main;
 }
 
-const config = (url, { type, model = 'scripted', window, maxOutputSize, protocol }) => `
+const config = (url, { type, apiKey = 'unused', model = 'scripted', window, maxOutputSize, protocol }) => `
 telemetry = false
 default_model = "model"
 [providers.local]
 type = "${type}"
 base_url = "${url}"
-api_key = "unused"
+api_key = "${apiKey}"
 [models.model]
 provider = "local"
 model = "${model}"
@@ -53,9 +53,8 @@ ${maxOutputSize ? `max_output_size = ${maxOutputSize}` : ''}
 ${protocol ? `protocol = "${protocol}"` : ''}
 `;
 
-/** Runs one turn against a server that answers with `reply`, and returns the bodies of its requests. */
-export async function runCli(t, { engine, edits, reply, variables, home = tempDir(t), ...model }) {
-  const { url, bodies } = await serve(t, reply);
+/** Runs one turn against the server at `url`, and returns what the CLI printed. */
+export function launch(t, { url, engine, edits = [], variables, home = tempDir(t), ...model }) {
   const cwd = tempDir(t);
   fs.writeFileSync(path.join(home, 'config.toml'), config(url, model));
   fs.writeFileSync(path.join(cwd, 'notes.txt'), 'a line of the notes\n'.repeat(900));
@@ -70,11 +69,16 @@ export async function runCli(t, { engine, edits, reply, variables, home = tempDi
     ...variables,
   };
   const args = [install(tempDir(t), engine, edits), '-p', 'Read notes.txt.'];
-  const stderr = await new Promise((resolve) => {
-    execFile(process.execPath, args, { cwd, env, timeout: 120_000 }, (_e, _out, err) =>
-      resolve(err),
-    ).stdin.end();
+  return new Promise((resolve) => {
+    const done = (_error, stdout, stderr) => resolve({ stdout, stderr });
+    execFile(process.execPath, args, { cwd, env, timeout: 120_000 }, done).stdin.end();
   });
+}
+
+/** Runs one turn against a server that answers with `reply`, and returns the bodies of its requests. */
+export async function runCli(t, { reply, ...options }) {
+  const { url, bodies } = await serve(t, reply);
+  const { stderr } = await launch(t, { url, ...options });
   assert.notEqual(bodies.length, 0, `the host sent no request: ${stderr.slice(-1000)}`);
   return bodies;
 }

@@ -1,7 +1,8 @@
 // How each provider spells a request and a reply, and what it refuses.
 //
 // `read` gives a request's `history`, the texts of its `results`, its `tools`, its `cap`, and whether it
-// `forbidsCalls`. `whole` and `events` spell a reply `{ id, text, call: { name, args }, hitCap }`.
+// `forbidsCalls`. `whole` and `events` spell a reply `{ id, text, call: { name, args }, hitCap }`. In one
+// that has both, the text follows the call.
 
 import { createHash } from 'node:crypto';
 
@@ -9,6 +10,7 @@ const piecesOf = (text = '') => text.match(/.{1,200}/gs) ?? [];
 const blocksOf = ({ content }) => (typeof content === 'string' ? [{ type: 'text', text: content }] : content);
 const textOf = (content) =>
   typeof content === 'string' ? content : content.map(({ text }) => text ?? '').join('');
+const callAndText = (call, text, said) => (call ? [call, ...(text ? [said] : [])] : [said]);
 const parsed = ({ call, hitCap }) => (hitCap ? {} : JSON.parse(call.args));
 
 const chat = {
@@ -65,9 +67,12 @@ const responses = {
     forbidsCalls: body.tool_choice === 'none',
   }),
   whole({ id, text, call, hitCap }) {
-    const item = call
-      ? { type: 'function_call', call_id: id, name: call.name, arguments: call.args }
-      : { type: 'message', role: 'assistant', content: [{ type: 'output_text', text, annotations: [] }] };
+    const content = [{ type: 'output_text', text, annotations: [] }];
+    const items = callAndText(
+      call && { type: 'function_call', call_id: id, name: call.name, arguments: call.args },
+      text,
+      { type: 'message', role: 'assistant', content },
+    );
     const status = hitCap ? 'incomplete' : 'completed';
     const incomplete_details = hitCap ? { reason: 'max_output_tokens' } : null;
     return {
@@ -76,29 +81,33 @@ const responses = {
       created_at: 1,
       status,
       incomplete_details,
-      output: [{ id, status, ...item }],
+      output: items.map((item, index) => ({ id: index ? `${id}_${index}` : id, status, ...item })),
     };
   },
   events(reply) {
     const response = this.whole(reply);
-    const [item] = response.output;
-    const at = { output_index: 0, item_id: item.id, content_index: 0 };
-    const deltas = (type, text) => piecesOf(text).map((delta) => ({ type, ...at, delta }));
+    const eventsOf = (item, output_index) => {
+      const at = { output_index, item_id: item.id, content_index: 0 };
+      const deltas = (type, text) => piecesOf(text).map((delta) => ({ type, ...at, delta }));
+      return [
+        {
+          type: 'response.output_item.added',
+          ...at,
+          item: { ...item, ...(item.content ? { content: [] } : { arguments: '' }) },
+        },
+        ...(item.content ?? []).map((part) => ({
+          type: 'response.content_part.added',
+          ...at,
+          part: { ...part, text: '' },
+        })),
+        ...deltas('response.output_text.delta', item.content?.[0].text),
+        ...deltas('response.function_call_arguments.delta', item.arguments),
+        { type: 'response.output_item.done', ...at, item },
+      ];
+    };
     return [
       { type: 'response.created', response: { ...response, status: 'in_progress', output: [] } },
-      {
-        type: 'response.output_item.added',
-        ...at,
-        item: { ...item, ...(reply.call ? { arguments: '' } : { content: [] }) },
-      },
-      ...(item.content ?? []).map((part) => ({
-        type: 'response.content_part.added',
-        ...at,
-        part: { ...part, text: '' },
-      })),
-      ...deltas('response.output_text.delta', reply.text),
-      ...deltas('response.function_call_arguments.delta', reply.call?.args),
-      { type: 'response.output_item.done', ...at, item },
+      ...response.output.flatMap(eventsOf),
       { type: `response.${response.status}`, response },
     ].map((event, sequence_number) => ({ ...event, sequence_number }));
   },
@@ -139,7 +148,10 @@ const anthropic = {
     const { id, text, call, hitCap } = reply;
     const content = [
       { type: 'thinking', thinking: 'Let me see.', signature: signature(body) },
-      call ? { type: 'tool_use', id, name: call.name, input: parsed(reply) } : { type: 'text', text },
+      ...callAndText(call && { type: 'tool_use', id, name: call.name, input: parsed(reply) }, text, {
+        type: 'text',
+        text,
+      }),
     ];
     const stop_reason = hitCap ? 'max_tokens' : call ? 'tool_use' : 'end_turn';
     const usage = { input_tokens: 10, output_tokens: 5 };
@@ -147,7 +159,7 @@ const anthropic = {
   },
   events(reply, body) {
     const {
-      content: [thought, said],
+      content: [thought, ...said],
       stop_reason,
       ...message
     } = this.whole(reply, body);
@@ -162,10 +174,19 @@ const anthropic = {
         { type: 'thinking_delta', thinking: thought.thinking },
         { type: 'signature_delta', signature: thought.signature },
       ]),
-      ...block(1, { ...said, ...(reply.call ? { input: {} } : { text: '' }) }, [
-        ...piecesOf(reply.text).map((text) => ({ type: 'text_delta', text })),
-        ...piecesOf(reply.call?.args).map((partial_json) => ({ type: 'input_json_delta', partial_json })),
-      ]),
+      ...said.flatMap((it, at) =>
+        it.input
+          ? block(
+              at + 1,
+              { ...it, input: {} },
+              piecesOf(reply.call.args).map((partial_json) => ({ type: 'input_json_delta', partial_json })),
+            )
+          : block(
+              at + 1,
+              { ...it, text: '' },
+              piecesOf(it.text).map((text) => ({ type: 'text_delta', text })),
+            ),
+      ),
       { type: 'message_delta', delta: { stop_reason }, usage: message.usage },
       { type: 'message_stop' },
     ];
@@ -185,7 +206,9 @@ const gemini = {
   }),
   whole(reply) {
     const { text, call, hitCap } = reply;
-    const parts = [call ? { functionCall: { name: call.name, args: parsed(reply) } } : { text }];
+    const parts = callAndText(call && { functionCall: { name: call.name, args: parsed(reply) } }, text, {
+      text,
+    });
     return {
       candidates: [
         { index: 0, content: { role: 'model', parts }, finishReason: hitCap ? 'MAX_TOKENS' : 'STOP' },

@@ -48,7 +48,7 @@ api_key = "${apiKey}"
 provider = "local"
 model = "${model}"
 max_context_size = ${window}
-capabilities = ["tool_use"]
+capabilities = ["tool_use", "image_in"]
 ${maxOutputSize ? `max_output_size = ${maxOutputSize}` : ''}
 ${protocol ? `protocol = "${protocol}"` : ''}
 `;

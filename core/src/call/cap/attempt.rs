@@ -1,23 +1,19 @@
 //! Answers a provider's refusals of one model call with better caps.
 
-use std::fmt;
-
-use serde::Serialize;
-
-use super::compute::lowered;
-use super::guard::measured_overflow;
-use super::lessons::{Learned, Lessons};
-use super::{CapReason, CapRequest, CompletionCap};
+use super::compute::{CapReason, CompletionCap, lowered};
+use super::memory::{KnownLimits, LimitMemory};
+use super::overflow::{ContextOverflow, measured_overflow};
+use super::request::CapRequest;
 use crate::call::provider_errors::{
-    MIN_USEFUL_ROOM, ProviderError, ProviderErrorAction, ProviderErrorKind, ProviderErrorVerdict,
+    MIN_ANSWER_TOKENS, ProviderError, ProviderErrorAction, ProviderErrorKind, ProviderErrorVerdict,
     classify_provider_error,
 };
 
 /// Enough to learn a field name, a ceiling and a window, and then be answered.
 const MAX_REQUESTS: usize = 4;
 
-/// Where the room is unknown and a cap must be sent, each try is this many times smaller.
-pub(super) const BACK_OFF: u64 = 4;
+/// Where it is unknown how much fits, and a cap must be sent, each try is this many times smaller.
+const BACK_OFF: u64 = 4;
 
 /// An answer under a lower ceiling than this would only hide the error.
 const LEAST_CEILING: u64 = 16;
@@ -26,11 +22,11 @@ const LEAST_CEILING: u64 = 16;
 #[derive(Clone, Debug)]
 pub struct CapAttempt {
     pub(super) request: CapRequest,
-    lessons: Lessons,
-    /// What earlier calls taught.
-    recalled: Learned,
+    memory: LimitMemory,
+    /// What earlier calls learned.
+    known_before: KnownLimits,
     /// What this one has.
-    taught: Learned,
+    learned: KnownLimits,
     cap: CompletionCap,
     overflow: Option<ContextOverflow>,
     refused: Vec<CompletionCap>,
@@ -39,21 +35,21 @@ pub struct CapAttempt {
 }
 
 /// The next cap, or `None` for no cap, and why.
-pub(super) type Fix = (Option<u64>, CapReason);
+pub(super) type NextCap = (Option<u64>, CapReason);
 
 impl CapAttempt {
     pub(super) fn new(
         request: CapRequest,
-        lessons: Lessons,
-        recalled: Learned,
+        memory: LimitMemory,
+        known_before: KnownLimits,
         cap: CompletionCap,
     ) -> Self {
-        let (taught, overflow) = (Learned::default(), measured_overflow(&request));
+        let (learned, overflow) = (KnownLimits::default(), measured_overflow(&request));
         Self {
             request,
-            lessons,
-            recalled,
-            taught,
+            memory,
+            known_before,
+            learned,
             cap,
             overflow,
             refused: Vec::new(),
@@ -74,31 +70,31 @@ impl CapAttempt {
     }
 
     /// Takes the error that the request got. `true` means send again, with the new
-    /// [`cap`](Self::cap); `false` that no cap cures it.
+    /// [`cap`](Self::cap); `false` that no other cap would help.
     ///
     /// # Errors
-    /// When compaction is the cure.
+    /// When only compaction would help.
     pub fn retry(&mut self, error: &ProviderError) -> Result<bool, ContextOverflow> {
-        let verdict = self.read(error);
+        let verdict = self.classify(error);
         let fix = self.fix(&verdict)?;
         Ok(self.apply(fix, error))
     }
 
-    pub(super) fn read(&self, error: &ProviderError) -> ProviderErrorVerdict {
+    pub(super) fn classify(&self, error: &ProviderError) -> ProviderErrorVerdict {
         classify_provider_error(error, Some(self.cap.tokens.unwrap_or(0)))
     }
 
-    /// Moves on to `fix`. If there is none to try, what this call taught has cured nothing.
-    pub(super) fn apply(&mut self, fix: Option<Fix>, error: &ProviderError) -> bool {
+    /// Moves on to `fix`. If there is none to try, what this call learned was of no use.
+    pub(super) fn apply(&mut self, fix: Option<NextCap>, error: &ProviderError) -> bool {
         let again = fix.is_some_and(|fix| self.move_to(fix));
         if !again && !error.is_transient() {
-            self.lessons.forget(self.taught);
+            self.memory.forget(self.learned);
         }
         again
     }
 
     /// False if the requests are used up, or this one has been made already.
-    pub(super) fn move_to(&mut self, fix: Fix) -> bool {
+    pub(super) fn move_to(&mut self, fix: NextCap) -> bool {
         let cap = lowered(fix, self.request.explicit_cap(), CapReason::Explicit);
         let (tokens, reason) = lowered(cap, self.known().ceiling, CapReason::Ceiling);
         let field = self.known().field.unwrap_or_else(|| self.request.field());
@@ -122,25 +118,25 @@ impl CapAttempt {
         self.request.explicit_cap().into_iter().chain(self.known().ceiling).min()
     }
 
-    fn known(&self) -> Learned {
-        self.taught.or(self.recalled)
+    pub(super) fn known(&self) -> KnownLimits {
+        self.learned.or(self.known_before)
     }
 
-    pub(super) fn learn(&mut self, lesson: Learned) {
-        self.taught = lesson.or(self.taught);
-        self.lessons.keep(lesson);
+    pub(super) fn learn(&mut self, limits: KnownLimits) {
+        self.learned = limits.or(self.learned);
+        self.memory.keep(limits);
     }
 
-    pub(super) fn forget(&self, lesson: Learned) {
-        self.lessons.forget(lesson);
+    pub(super) fn forget(&self, limits: KnownLimits) {
+        self.memory.forget(limits);
     }
 
     /// Learns from a refusal, and gives the cap to try next.
     pub(super) fn fix(
         &mut self,
         verdict: &ProviderErrorVerdict,
-    ) -> Result<Option<Fix>, ContextOverflow> {
-        self.learn(Learned { window: verdict.window, ..Learned::default() });
+    ) -> Result<Option<NextCap>, ContextOverflow> {
+        self.learn(KnownLimits { window: verdict.window, ..KnownLimits::default() });
         let prompt_tokens = verdict.prompt_tokens.or(self.counted_prompt);
         if verdict.action == ProviderErrorAction::Compact {
             let window = self.known().window.or(self.request.window());
@@ -152,8 +148,8 @@ impl CapAttempt {
                 Some(limit) => self.lower_to_ceiling(limit),
                 None => self.guess(None, CapReason::Ceiling),
             },
-            ProviderErrorKind::CapExceedsWindow => match self.exact_room(verdict) {
-                Some(room) => Some((Some(room), CapReason::Room)),
+            ProviderErrorKind::CapExceedsWindow => match self.exact_tokens_left(verdict) {
+                Some(left) => Some((Some(left), CapReason::Room)),
                 None => self.guess(verdict.window, CapReason::Room),
             },
             _ => None,
@@ -162,13 +158,13 @@ impl CapAttempt {
         Ok(fix)
     }
 
-    fn rename(&mut self) -> Option<Fix> {
+    fn rename(&mut self) -> Option<NextCap> {
         let field = self.request.provider.other_field(self.cap.field?)?;
-        self.learn(Learned { field: Some(field), ..Learned::default() });
+        self.learn(KnownLimits { field: Some(field), ..KnownLimits::default() });
         Some((self.cap.tokens, self.cap.reason))
     }
 
-    fn lower_to_ceiling(&mut self, limit: u64) -> Option<Fix> {
+    fn lower_to_ceiling(&mut self, limit: u64) -> Option<NextCap> {
         let ceiling = match self.cap.tokens {
             // The cap was within the limit, so a lower one or none would not help.
             Some(sent) if sent < limit => return None,
@@ -177,24 +173,25 @@ impl CapAttempt {
             _ => limit,
         };
         let ceiling = Some(Some(ceiling).filter(|ceiling| *ceiling >= LEAST_CEILING)?);
-        self.learn(Learned { ceiling, ..Learned::default() });
+        self.learn(KnownLimits { ceiling, ..KnownLimits::default() });
         Some((ceiling, CapReason::Ceiling))
     }
 
-    fn exact_room(&self, verdict: &ProviderErrorVerdict) -> Option<u64> {
+    fn exact_tokens_left(&self, verdict: &ProviderErrorVerdict) -> Option<u64> {
         let prompt = verdict.prompt_tokens?;
-        // A count that moves with the cap is no count.
+        // vLLM stops counting at window − cap + 1, so a count that moves with the cap is only
+        // a lower bound.
         let moved = self.counted_prompt.is_some_and(|before| before != prompt);
         if moved || verdict.prompt_is_lower_bound == Some(true) {
             return None;
         }
-        let room = verdict.window?.saturating_sub(prompt);
+        let left = verdict.window?.saturating_sub(prompt);
         // Some servers also refuse a request that fills the window exactly.
-        Some(self.cap.tokens.map_or(room, |sent| room.min(sent.saturating_sub(1))))
+        Some(self.cap.tokens.map_or(left, |sent| left.min(sent.saturating_sub(1))))
     }
 
     /// The server has less than the cap to give, and does not say how much.
-    fn guess(&self, window: Option<u64>, reason: CapReason) -> Option<Fix> {
+    fn guess(&self, window: Option<u64>, reason: CapReason) -> Option<NextCap> {
         let tried_without = self.refused.iter().chain([&self.cap]).any(|cap| cap.tokens.is_none());
         if self.request.provider.works_without_cap() && !tried_without {
             // What the server can give is below the refused cap, so this cannot exceed it.
@@ -205,39 +202,11 @@ impl CapAttempt {
         let last_try = self.requests_left() <= 1 && reason == CapReason::Room;
         let least_budget =
             self.request.fixed_budget().map(|_| self.request.provider.min_thinking_budget());
-        let keeps_thinking = least_budget.unwrap_or(0).saturating_add(MIN_USEFUL_ROOM);
+        let keeps_thinking = least_budget.unwrap_or(0).saturating_add(MIN_ANSWER_TOKENS);
         let tokens = match refused / BACK_OFF {
             tokens if !last_try && keeps_thinking < refused => tokens.max(keeps_thinking),
-            _ => MIN_USEFUL_ROOM.min(refused),
+            _ => MIN_ANSWER_TOKENS.min(refused),
         };
         Some((Some(tokens), reason))
     }
 }
-
-/// The prompt does not fit the window, or leaves too little of it for a useful answer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct ContextOverflow {
-    /// The context window, if known.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub window: Option<u64>,
-    /// The prompt takes at least this many tokens, if known.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub prompt_tokens: Option<u64>,
-}
-
-impl fmt::Display for ContextOverflow {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let size =
-            |tokens: Option<u64>| tokens.map(|n| format!(" ({n} tokens)")).unwrap_or_default();
-        let (prompt, window) = (size(self.prompt_tokens), size(self.window));
-        write!(
-            f,
-            "the prompt{prompt} is too long for the context window{window} to hold an answer; \
-             compact the conversation"
-        )
-    }
-}
-
-impl std::error::Error for ContextOverflow {}

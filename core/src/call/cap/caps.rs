@@ -5,16 +5,15 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use serde_json::Value;
 
-use super::call::{CappedCall, Sender};
-use super::guard::unverified;
-use super::lessons::Lessons;
+use super::capped_call::{CappedCall, OwnCap, Sender};
+use super::memory::LimitMemory;
 use super::request::read_budget;
 use super::{CapField, CapRequest, ContextUsage, Provider};
 use crate::error::Error;
 use crate::fields::{Fields, Naming, whole};
 use crate::settings::Settings;
 
-/// Lessons are kept for this many of the endpoints and models that were used last.
+/// LimitMemory are kept for this many of the endpoints and models that were used last.
 const MAX_MODELS: usize = 256;
 
 /// One request, as its maker would send it.
@@ -54,14 +53,9 @@ impl CapFacts {
         })
     }
 
-    /// The cap that reaches the server, if it is known.
-    pub(super) fn cap_on_wire(&self) -> Option<u64> {
-        let added = self.added_to_cap(self.thinking_budget_tokens);
-        self.cap_tokens.filter(|cap| *cap > 0).map(|cap| cap.saturating_add(added))
-    }
-
-    pub(super) fn added_to_cap(&self, budget: Option<u64>) -> u64 {
-        budget.filter(|it| self.adds_budget && *it != CapRequest::AUTOMATIC_THINKING).unwrap_or(0)
+    fn own(&self, sender: Sender) -> OwnCap {
+        let Self { cap_tokens: tokens, thinking_budget_tokens, adds_budget, .. } = *self;
+        OwnCap { tokens, thinking_budget_tokens, adds_budget, sender }
     }
 }
 
@@ -72,7 +66,7 @@ pub struct Caps {
     options: CapRequest,
     observe: bool,
     /// The one that was used last is first.
-    lessons: Arc<Mutex<VecDeque<(blake3::Hash, Lessons)>>>,
+    lessons: Arc<Mutex<VecDeque<(blake3::Hash, LimitMemory)>>>,
 }
 
 impl Caps {
@@ -95,16 +89,14 @@ impl Caps {
     #[must_use]
     pub fn begin(&self, facts: CapFacts) -> CappedCall {
         let options = &self.options;
-        let caps = [options.existing_cap_tokens.filter(|cap| *cap > 0), facts.cap_on_wire()];
         let request = CapRequest {
             model: options.model.clone().or_else(|| facts.model.clone()),
             usage: facts.usage.or(options.usage),
-            existing_cap_tokens: caps.into_iter().flatten().min(),
-            thinking_budget_tokens: facts.thinking_budget_tokens.or(options.thinking_budget_tokens),
             ..options.clone()
         };
         let lessons = self.lessons_for(&facts);
-        CappedCall::new(unverified(request), lessons, facts, Sender::Framework, self.observe)
+        let known = lessons.recall(request.usage.used_context_tokens);
+        CappedCall::new(request, facts.own(Sender::Framework), (lessons, known), self.observe)
     }
 
     /// Starts on a request that is seen as it will be sent, with its cap in `field`.
@@ -117,17 +109,13 @@ impl Caps {
     ) -> CappedCall {
         let field = field.unwrap_or(provider.field(facts.model.as_deref().unwrap_or_default()));
         // With no model, no table of ours overrules the request.
-        let request = CapRequest {
-            usage: facts.usage,
-            existing_cap_tokens: facts.cap_on_wire(),
-            thinking_budget_tokens: facts.thinking_budget_tokens,
-            ..CapRequest::new(provider)
-        };
+        let request = CapRequest { usage: facts.usage, ..CapRequest::new(provider) };
         let lessons = self.lessons_for(&facts);
-        CappedCall::new(request, lessons, facts, Sender::Wire(field), self.observe)
+        let known = lessons.recall(request.usage.used_context_tokens);
+        CappedCall::new(request, facts.own(Sender::Wire(field)), (lessons, known), self.observe)
     }
 
-    fn lessons_for(&self, facts: &CapFacts) -> Lessons {
+    fn lessons_for(&self, facts: &CapFacts) -> LimitMemory {
         let key = blake3::hash(format!("{:?}", (&facts.endpoint, &facts.model)).as_bytes());
         let mut all = self.lessons.lock().unwrap_or_else(PoisonError::into_inner);
         let known = all.iter().position(|(it, _)| *it == key).and_then(|at| all.remove(at));

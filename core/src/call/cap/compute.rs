@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Serialize, Serializer};
 
-use super::{CapField, CapRequest, CapSetting, Provider, models};
+use super::models;
+use super::provider::{CapField, Provider};
+use super::request::{CapRequest, CapSetting};
 
 /// Anthropic's API requires a cap. Every Claude model since 4.5 accepts this one.
 const UNKNOWN_CLAUDE_CEILING: u64 = 64_000;
@@ -86,7 +88,7 @@ pub fn compute_completion_cap(request: &CapRequest) -> CompletionCap {
 }
 
 fn look_up(request: &CapRequest, setting: CapSetting) -> (Option<u64>, CapReason) {
-    let (provider, room) = (request.provider, request.room());
+    let (provider, room) = (request.provider, request.tokens_left());
     let ceiling = request.model.as_deref().filter(|_| provider == Provider::Anthropic);
     let ceiling = ceiling.and_then(models::claude_ceiling);
     match setting {
@@ -154,7 +156,7 @@ impl CompletionCap {
             field: tokens.map(|_| field),
             params: tokens.map(|tokens| (field.as_str(), tokens)).into_iter().collect(),
             reason,
-            context_full: request.room().is_some_and(too_little),
+            context_full: request.tokens_left().is_some_and(too_little),
             thinking_budget_tokens,
             warnings,
         }

@@ -1,13 +1,10 @@
-//! Chooses the first cap of each model call, from the options, the usage and the lessons.
+//! The cap of each model call, for a caller who makes the requests.
 
-use super::attempt::{BACK_OFF, CapAttempt, ContextOverflow};
-use super::compute::lowered;
-use super::lessons::{Learned, Lessons};
-use super::{CapReason, CapRequest, CompletionCap, ContextUsage, compute_completion_cap};
-use crate::call::provider_errors::MIN_USEFUL_ROOM;
-
-/// Estimates usually err high by more than one part in this many, so a smaller room is in doubt.
-const ESTIMATE_PARTS: u64 = 8;
+use super::attempt::CapAttempt;
+use super::first_cap::first_cap;
+use super::memory::LimitMemory;
+use super::overflow::unverified;
+use super::request::{CapRequest, ContextUsage};
 
 /// Chooses the caps for one model on one endpoint. Clones share what it has learned, and any number
 /// of threads may use it at once.
@@ -29,14 +26,14 @@ const ESTIMATE_PARTS: u64 = 8;
 #[derive(Clone, Debug)]
 pub struct CapGuard {
     request: CapRequest,
-    lessons: Lessons,
+    memory: LimitMemory,
 }
 
 impl CapGuard {
     /// Usage figures in `request` stand in for those that [`CapGuard::begin`] is not given.
     #[must_use]
     pub fn new(request: CapRequest) -> Self {
-        Self { request, lessons: Lessons::default() }
+        Self { request, memory: LimitMemory::default() }
     }
 
     /// Starts on one model call.
@@ -57,68 +54,8 @@ impl CapGuard {
     }
 
     fn start(&self, request: CapRequest) -> CapAttempt {
-        let learned = self.lessons.recall(request.usage.used_context_tokens);
-        let cap = first_cap(&request, learned);
-        CapAttempt::new(request, self.lessons.clone(), learned, cap)
-    }
-}
-
-/// `request`, with a measurement that fills the window taken for an estimate.
-pub(super) fn unverified(mut request: CapRequest) -> CapRequest {
-    if measured_overflow(&request).is_some() {
-        let estimated_tail_tokens = request.usage.total();
-        request.usage = ContextUsage { estimated_tail_tokens, ..ContextUsage::default() };
-    }
-    request
-}
-
-/// Only a measurement against the user's own window is sure enough to compact on unasked.
-pub(super) fn measured_overflow(request: &CapRequest) -> Option<ContextOverflow> {
-    let (window, used) = (request.window()?, request.usage.used_context_tokens?);
-    (window.saturating_sub(used) < useful_room(request))
-        .then_some(ContextOverflow { window: Some(window), prompt_tokens: Some(used) })
-}
-
-fn useful_room(request: &CapRequest) -> u64 {
-    request.explicit_cap().map_or(MIN_USEFUL_ROOM, |cap| cap.min(MIN_USEFUL_ROOM))
-}
-
-pub(super) fn first_cap(given: &CapRequest, learned: Learned) -> CompletionCap {
-    let mut request = given.clone();
-    request.max_context_tokens = request.window().into_iter().chain(learned.window).min();
-    if measured_overflow(given).is_none() {
-        set_aside_doubtful_usage(&mut request);
-    }
-
-    let budget = request.thinking_budget_tokens.take();
-    let CompletionCap { tokens, reason, warnings, .. } = compute_completion_cap(&request);
-    request.thinking_budget_tokens = budget;
-    let cap = lowered((tokens, reason), learned.ceiling, CapReason::Ceiling);
-    // A server that has named its window is one that checks the cap against it.
-    let (tokens, reason) = lowered(cap, learned.window.and(request.room()), CapReason::Room);
-    let field = learned.field.unwrap_or_else(|| request.field());
-    CompletionCap::new(&request, field, tokens, reason, warnings)
-}
-
-/// A refused cap costs one request, but a starved answer is cut off without a word. So the server
-/// judges a context that only an estimate or a remembered window calls full, and no estimate costs
-/// the model a part of its thinking budget.
-fn set_aside_doubtful_usage(request: &mut CapRequest) {
-    let useful = useful_room(request);
-    let has_less_than =
-        |request: &CapRequest, least| request.room().is_some_and(|room| room < least);
-    let with_budget = request.fixed_budget().unwrap_or(0).saturating_add(useful);
-    if !has_less_than(request, with_budget.max(request.usage.estimated() / ESTIMATE_PARTS)) {
-        return;
-    }
-    request.usage = ContextUsage::measured(request.usage.used_context_tokens);
-    request.safety_margin_tokens = 0;
-    if has_less_than(request, useful) {
-        request.usage = ContextUsage::default();
-    }
-    if request.room().is_none() && request.provider.is_kimi() {
-        // Kimi's default is tiny, so it needs some room to be named.
-        let window = request.window().unwrap_or_default();
-        request.usage = ContextUsage::measured(Some(window.saturating_sub(window / BACK_OFF)));
+        let known = self.memory.recall(request.usage.used_context_tokens);
+        let cap = first_cap(&request, known);
+        CapAttempt::new(request, self.memory.clone(), known, cap)
     }
 }

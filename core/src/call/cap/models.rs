@@ -50,6 +50,11 @@ pub(crate) fn binds_thinking(model: &str) -> bool {
     })
 }
 
+/// Whether the id names a Claude model, on any cloud or gateway.
+pub(crate) fn is_claude(model: &str) -> bool {
+    words(&model.to_ascii_lowercase()).iter().any(|word| ["claude", "anthropic"].contains(word))
+}
+
 /// The family and version in what may be a Claude model's id.
 fn claude_of(model: &str) -> Option<(String, Option<(u8, u8)>)> {
     let id = model.to_ascii_lowercase();

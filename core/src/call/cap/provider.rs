@@ -75,7 +75,7 @@ impl FromStr for Provider {
 }
 
 impl Provider {
-    pub(super) fn field(self, model: &str) -> CapField {
+    pub(crate) fn field(self, model: &str) -> CapField {
         match self {
             Self::OpenAi if models::refuses_max_tokens(model) => CapField::MaxCompletionTokens,
             Self::OpenAi | Self::Anthropic => CapField::MaxTokens,

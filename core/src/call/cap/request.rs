@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::{CapField, Provider};
+use super::provider::{CapField, Provider};
 use crate::error::Error;
 use crate::fields::{Fields, MAX_WHOLE, Naming, count, quoted, whole};
 
@@ -54,7 +54,7 @@ impl ContextUsage {
     }
 
     /// These figures, with those that are missing taken from `defaults`.
-    pub(super) fn or(self, defaults: Self) -> Self {
+    pub(crate) fn or(self, defaults: Self) -> Self {
         Self {
             used_context_tokens: self.used_context_tokens.or(defaults.used_context_tokens),
             estimated_tail_tokens: self.estimated_tail_tokens.or(defaults.estimated_tail_tokens),
@@ -140,12 +140,12 @@ impl CapRequest {
         request.ok_or_else(|| Error::invalid_option("provider", "a string", "missing"))
     }
 
-    pub(super) fn window(&self) -> Option<u64> {
+    pub(crate) fn window(&self) -> Option<u64> {
         self.max_context_tokens.filter(|window| *window > 0)
     }
 
     /// What the prompt and the margin leave of the window, if that is known.
-    pub(super) fn room(&self) -> Option<u64> {
+    pub(super) fn tokens_left(&self) -> Option<u64> {
         let taken = self.usage.total()?.saturating_add(self.safety_margin_tokens);
         Some(self.window()?.saturating_sub(taken))
     }

@@ -43,7 +43,7 @@ fn an_explicit_cap_exceeds_neither_itself_nor_a_known_room_but_for_the_minimum()
     for request in requests() {
         let Some(explicit) = request.max_output_size.filter(|size| *size > 0) else { continue };
         let Some(tokens) = compute_completion_cap(&request).tokens else { continue };
-        let most = explicit.min(request.room().unwrap_or(u64::MAX));
+        let most = explicit.min(request.tokens_left().unwrap_or(u64::MAX));
         let least = request.provider.min_cap();
         assert!((least..=most.max(least)).contains(&tokens), "{tokens} for {request:?}");
     }
@@ -54,7 +54,7 @@ fn only_anthropic_and_kimi_get_a_cap_unasked() {
     for request in requests() {
         let cap = compute_completion_cap(&CapRequest { max_output_size: None, ..request.clone() });
         let needs_one = request.provider == Provider::Anthropic
-            || (request.provider.is_kimi() && request.room().is_some());
+            || (request.provider.is_kimi() && request.tokens_left().is_some());
         assert_eq!(cap.tokens.is_some(), needs_one, "{request:?}");
     }
 }

@@ -39,7 +39,7 @@ fn any_message_gets_a_verdict_that_agrees_with_its_own_figures() {
             ProviderErrorKind::CapExceedsWindow => {
                 let compacts = verdict.action == ProviderErrorAction::Compact;
                 assert!(
-                    room.is_none_or(|room| compacts == (room < MIN_USEFUL_ROOM)),
+                    room.is_none_or(|room| compacts == (room < MIN_ANSWER_TOKENS)),
                     "{message:?}"
                 );
             }

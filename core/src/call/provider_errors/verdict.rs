@@ -4,13 +4,13 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::ProviderError;
-use super::facts::{self, Facts, Sizes};
+use super::input::ProviderError;
+use super::phrases::{self, ErrorText, StatedSizes};
 use crate::error::Error;
 use crate::fields::{Fields, Naming};
 
 /// A prompt that leaves fewer tokens than this is better compacted than answered.
-pub(crate) const MIN_USEFUL_ROOM: u64 = 256;
+pub(crate) const MIN_ANSWER_TOKENS: u64 = 256;
 
 /// What a provider objected to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -96,40 +96,43 @@ pub fn classify_provider_error(
     error: &ProviderError,
     sent_cap: Option<u64>,
 ) -> ProviderErrorVerdict {
-    let facts = Facts::of(&error.bounded_message());
-    let sizes = facts.sizes();
-    let reading = Reading { facts, sizes, sent_cap };
-    if reading.is_about_something_else(error.status) {
+    let text = ErrorText::of(&error.bounded_message());
+    let sizes = text.sizes();
+    let evidence = Evidence { text, sizes, sent_cap, status: error.status };
+    if evidence.is_about_something_else() {
         return ProviderErrorVerdict::default();
     }
-    (reading.by_arithmetic())
-        .or_else(|| reading.about_the_cap())
-        .or_else(|| reading.about_the_window())
+    (evidence.by_arithmetic())
+        .or_else(|| evidence.about_the_cap())
+        .or_else(|| evidence.about_the_window())
         .unwrap_or_default()
 }
 
-struct Reading {
-    facts: Facts,
-    sizes: Sizes,
+struct Evidence {
+    text: ErrorText,
+    sizes: StatedSizes,
     sent_cap: Option<u64>,
+    status: Option<u16>,
 }
 
-impl Reading {
-    fn is_about_something_else(&self, status: Option<u16>) -> bool {
-        let facts = &self.facts;
+impl Evidence {
+    fn is_about_something_else(&self) -> bool {
+        let text = &self.text;
         // Gateways pass overflows on under any status or class, so a plain overflow outweighs both.
-        let overflows = facts.says(&facts::WINDOW_EXCEEDED)
+        let overflows = text.says(&phrases::WINDOW_EXCEEDED)
             || self.sizes.window.is_some() && self.sizes.prompt.or(self.sizes.total).is_some();
-        let about_account = matches!(status, Some(401..=403 | 429)) || facts.says(&facts::QUOTA);
-        let about_other_unit = facts.says(&facts::OTHER_UNIT) && !facts.says(&facts::TOKENS);
-        let about_answer = facts.says(&facts::ANSWER_CUT) && self.sizes.prompt.is_none();
+        let over_ceiling = text.ceiling().is_some_and(|ceiling| self.sizes.cap > Some(ceiling));
+        let about_account = text.says(&phrases::QUOTA)
+            || matches!(self.status, Some(401..=403 | 429)) && !over_ceiling;
+        let about_other_unit = text.says(&phrases::OTHER_UNIT) && !text.says(&phrases::TOKENS);
+        let about_answer = text.says(&phrases::ANSWER_CUT) && self.sizes.prompt.is_none();
         let about_thinking =
-            facts.says(&facts::THINKING_BUDGET) && !facts.says(&facts::PROMPT_OR_CAP);
+            text.says(&phrases::THINKING_BUDGET) && !text.says(&phrases::PROMPT_OR_CAP);
         (about_account && !overflows)
             || about_answer
             || about_thinking
             || about_other_unit
-            || facts.says(&facts::CAPACITY)
+            || text.says(&phrases::CAPACITY)
     }
 
     fn cap(&self) -> Option<u64> {
@@ -139,7 +142,7 @@ impl Reading {
     /// For a message that gives the window and the prompt, and so needs no interpreting.
     fn by_arithmetic(&self) -> Option<ProviderErrorVerdict> {
         let window = self.sizes.window.or_else(|| {
-            self.facts.says(&facts::CAP_COUNTED).then(|| self.facts.limit()).flatten()
+            self.text.says(&phrases::CAP_COUNTED).then(|| self.text.limit()).flatten()
         })?;
         let prompt = self.sizes.prompt?;
         let total = self.cap().map(|cap| prompt.saturating_add(cap)).max(self.sizes.total);
@@ -147,31 +150,31 @@ impl Reading {
     }
 
     fn about_the_cap(&self) -> Option<ProviderErrorVerdict> {
-        let facts = &self.facts;
+        let text = &self.text;
         let verdict = |kind, action| ProviderErrorVerdict { kind, action, ..Default::default() };
-        if facts.says(&facts::FIELD_REFUSED) {
+        if text.says(&phrases::FIELD_REFUSED) {
             return Some(verdict(
                 ProviderErrorKind::CapFieldUnsupported,
                 ProviderErrorAction::Retry,
             ));
         }
-        let ceiling = facts.ceiling();
-        if facts.says(&facts::CAP_TOO_SMALL) && !facts.says(&facts::UPPER_BOUND) {
+        let ceiling = text.ceiling();
+        if text.says(&phrases::CAP_TOO_SMALL) && !text.says(&phrases::UPPER_BOUND) {
             // No caller who says what it sent sent that, so the server subtracted the prompt.
-            if self.sent_cap.is_some() && facts.says(&facts::NEGATIVE_CAP) {
+            if self.sent_cap.is_some() && text.says(&phrases::NEGATIVE_CAP) {
                 return Some(self.overflow(None, None, false));
             }
             return Some(verdict(ProviderErrorKind::CapTooSmall, ProviderErrorAction::None));
         }
-        let blames_prompt = facts.says(&facts::CAP_COUNTED) || facts.says(&facts::PROMPT_EXCEEDS);
-        if blames_prompt || !facts.says(&facts::CAP_TOO_LARGE) {
+        let blames_prompt = text.says(&phrases::CAP_COUNTED) || text.says(&phrases::PROMPT_EXCEEDS);
+        if blames_prompt || !text.says(&phrases::CAP_TOO_LARGE) {
             return None;
         }
         let against_window = match self.sizes.window {
             Some(window) => ceiling.is_none_or(|ceiling| ceiling >= window),
-            None => ceiling.is_none() && facts.says(&facts::WINDOW_EXCEEDED),
+            None => ceiling.is_none() && text.says(&phrases::WINDOW_EXCEEDED),
         };
-        if against_window || facts.says(&facts::ROOM) {
+        if against_window || text.says(&phrases::ROOM) {
             return Some(self.overflow(self.sizes.window, None, true));
         }
         // A range is quoted for a cap on either side of it.
@@ -185,24 +188,28 @@ impl Reading {
 
     /// For a message that says something is too large, without all the figures.
     fn about_the_window(&self) -> Option<ProviderErrorVerdict> {
-        let Self { facts, sizes, .. } = self;
-        let window = sizes.window.or_else(|| facts.limit());
+        let Self { text, sizes, .. } = self;
+        let window = sizes.window.or_else(|| text.limit());
         // No model's window is this small, so the limit counts something else.
-        if window.is_some_and(|window| window < MIN_USEFUL_ROOM) && sizes.window.is_none() {
+        if window.is_some_and(|window| window < MIN_ANSWER_TOKENS) && sizes.window.is_none() {
             return None;
         }
-        let cap_counted = facts.says(&facts::CAP_COUNTED);
-        if facts.says(&facts::PROMPT_EXCEEDS) && !cap_counted {
+        let cap_counted = text.says(&phrases::CAP_COUNTED);
+        let refused_with_window =
+            matches!(self.status, Some(400 | 413)) && text.says(&phrases::ONLY_THE_WINDOW);
+        let says_no_more = sizes.prompt.or(sizes.total).or(sizes.cap).is_none();
+        if text.says(&phrases::PROMPT_EXCEEDS) && !cap_counted {
             return Some(self.overflow(window, sizes.prompt.or(sizes.total), false));
         }
         let over_window =
             sizes.window.is_some_and(|window| sizes.total.max(sizes.cap) >= Some(window));
         let prompt_over_limit = window.is_some_and(|window| sizes.prompt > Some(window));
         let exceeded = over_window
-            || (prompt_over_limit && facts.says(&facts::TOKENS))
-            || (cap_counted && facts.says(&facts::UPPER_BOUND))
-            || facts.says(&facts::WINDOW_EXCEEDED)
-            || (facts.says(&facts::TOKEN_LIMIT_EXCEEDED) && (window.is_some() || cap_counted));
+            || (prompt_over_limit && text.says(&phrases::TOKENS))
+            || (cap_counted && text.says(&phrases::UPPER_BOUND))
+            || (refused_with_window && says_no_more)
+            || text.says(&phrases::WINDOW_EXCEEDED)
+            || (text.says(&phrases::TOKEN_LIMIT_EXCEEDED) && (window.is_some() || cap_counted));
         if !exceeded {
             return None;
         }
@@ -218,11 +225,11 @@ impl Reading {
         prompt: Option<u64>,
         cap_may_be_why: bool,
     ) -> ProviderErrorVerdict {
-        let room = window.zip(prompt).map(|(window, prompt)| window.saturating_sub(prompt));
-        let cap_is_why = room.map_or(cap_may_be_why, |room| room > 0);
-        // The cap did not fit, so the room is below it.
-        let most_room = room.or(self.cap().and_then(|cap| cap.checked_sub(1)));
-        let worth_retrying = cap_is_why && most_room.is_none_or(|room| room >= MIN_USEFUL_ROOM);
+        let left = window.zip(prompt).map(|(window, prompt)| window.saturating_sub(prompt));
+        let cap_is_why = left.map_or(cap_may_be_why, |left| left > 0);
+        // The cap did not fit, so less than that is left.
+        let most_left = left.or(self.cap().and_then(|cap| cap.checked_sub(1)));
+        let worth_retrying = cap_is_why && most_left.is_none_or(|left| left >= MIN_ANSWER_TOKENS);
         ProviderErrorVerdict {
             kind: if cap_is_why {
                 ProviderErrorKind::CapExceedsWindow
@@ -245,7 +252,7 @@ impl Reading {
     fn stopped_counting(&self, window: Option<u64>, prompt: u64) -> bool {
         let total = self.sizes.cap.map(|cap| prompt.saturating_add(cap));
         let one_over = window.is_some_and(|window| total == Some(window.saturating_add(1)));
-        self.facts.says(&facts::LOWER_BOUND)
-            || (one_over && self.facts.says(&facts::MENTIONS_OUTPUT_TOKENS))
+        self.text.says(&phrases::LOWER_BOUND)
+            || (one_over && self.text.says(&phrases::MENTIONS_OUTPUT_TOKENS))
     }
 }

@@ -12,8 +12,7 @@
 //!
 //! The rest is in lower case, with single spaces, no quotes and no separators inside numbers.
 
-use std::sync::LazyLock;
-
+use once_cell::race::OnceBox;
 use regex::bytes::{Captures, Regex, RegexBuilder};
 
 /// Compiles a pattern over ASCII classes. White space in it is ignored, and `~` is one space.
@@ -24,7 +23,7 @@ pub(super) fn pattern(source: &str) -> Regex {
 }
 
 /// Applied in order, to undo what transport and typography did to the words.
-const CLEAN_UP: [(&str, &str); 15] = [
+const CLEAN_UP: [(&str, &str); 12] = [
     // A validation error quotes the request, whose words are not the provider's.
     (
         r#"(?:["'](?:input|messages|content|failed_generation|flagged_input)\\*["']:~?|input_value=)\\*[\[{"'].*"#,
@@ -49,6 +48,12 @@ const CLEAN_UP: [(&str, &str); 15] = [
     (r"\b(?:input|output|total|request|response)_tokens_limit\b", "usage limit"),
     (r"(?:\\+[nrt] | [\s\\_] | \xC2\xA0)+", " "),
     (r"\b(\d{1,3}),(\d{3}),(\d{3})\b | \b(\d{1,3}),(\d{3})\b", "$1$2$3$4$5"),
+    (r"~?(?:：|:)~?", ": "),
+    (r"~?=~?", "="),
+];
+
+/// Applied next, so that what is not about tokens does not read as if it were.
+const DISAMBIGUATE: [(&str, &str); 3] = [
     // Every figure that is left may be tokens, and every "exceeded" may be a size.
     (r"\b\d+~(?:characters?|chars|words|bytes)\b", "some bytes"),
     (
@@ -57,8 +62,6 @@ const CLEAN_UP: [(&str, &str); 15] = [
     ),
     // What is itself exceeded is a limit, not the request's cap.
     (r"max~tokens~(of~\d+~exceeded)", "context window $1"),
-    (r"~?(?:：|:)~?", ": "),
-    (r"~?=~?", "="),
 ];
 
 /// Where two entries match at one place, the first wins.
@@ -105,17 +108,29 @@ const WORDS: [(&str, &str); 7] = [
     ("OUTPUT", r"\b(?: completion | output | generation | prediction )\b | 输出"),
 ];
 
-pub(super) fn respell(message: &str) -> Vec<u8> {
-    static CLEANERS: LazyLock<[(Regex, &str); CLEAN_UP.len()]> =
-        LazyLock::new(|| CLEAN_UP.map(|(source, with)| (pattern(source), with)));
-    static ANY_WORD: LazyLock<Regex> =
-        LazyLock::new(|| pattern(&WORDS.map(|(_, source)| format!("({source})")).join("|")));
+type Replacements = OnceBox<Vec<(Regex, &'static str)>>;
 
-    let mut text = message.to_ascii_lowercase().into_bytes();
-    for (cleaner, with) in &*CLEANERS {
-        text = cleaner.replace_all(&text, with.as_bytes()).into_owned();
-    }
-    let text = ANY_WORD.replace_all(&text, |found: &Captures| {
+fn replace(text: Vec<u8>, table: &[(&str, &'static str)], compiled: &Replacements) -> Vec<u8> {
+    let compile = || table.iter().map(|(source, with)| (pattern(source), *with)).collect();
+    let replacements = compiled.get_or_init(|| Box::new(compile())).iter();
+    replacements.fold(text, |text, (it, with)| it.replace_all(&text, with.as_bytes()).into_owned())
+}
+
+/// The provider's own words, in lower case, without what it quotes of the request.
+pub(super) fn clean_up(message: &str) -> Vec<u8> {
+    static COMPILED: Replacements = OnceBox::new();
+    replace(message.to_ascii_lowercase().into_bytes(), &CLEAN_UP, &COMPILED)
+}
+
+pub(super) fn respell(message: &str) -> Vec<u8> {
+    static COMPILED: Replacements = OnceBox::new();
+    static ANY_WORD: OnceBox<Regex> = OnceBox::new();
+    let any_word = ANY_WORD.get_or_init(|| {
+        Box::new(pattern(&WORDS.map(|(_, source)| format!("({source})")).join("|")))
+    });
+
+    let text = replace(clean_up(message), &DISAMBIGUATE, &COMPILED);
+    let text = any_word.replace_all(&text, |found: &Captures| {
         let mut groups = WORDS.iter().zip(found.iter().skip(1));
         let word = groups.find(|(_, group)| group.is_some()).map_or("", |((word, _), _)| word);
         format!(" {word} ")

@@ -4,10 +4,17 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 /// A mutex that a forked child never waits on: the thread that held it did not come along.
+#[derive(Debug)]
 pub(crate) struct Shared<T> {
     value: Mutex<Option<T>>,
     /// The last process known to have found the mutex usable.
     process: AtomicU32,
+}
+
+impl<T> Default for Shared<T> {
+    fn default() -> Self {
+        Self { value: Mutex::new(None), process: AtomicU32::new(std::process::id()) }
+    }
 }
 
 impl<T: Default> Shared<T> {

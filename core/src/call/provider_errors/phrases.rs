@@ -4,8 +4,7 @@
 //! Every gap is bounded, which keeps the search linear. There is no look-around, so "not followed
 //! by a word" is spelt with the letters that it cannot start with: `~[^OC]` is no OUTPUT or CAP.
 
-use std::sync::LazyLock;
-
+use once_cell::race::OnceBox;
 use regex::bytes::Regex;
 
 use super::vocabulary::{pattern, respell};
@@ -16,22 +15,34 @@ const FILLER: &str = r"(?: [~:=(\[,] | \b(?: is | of | was | are | has | have | 
     | just | which | allowed | configured | currently | at~least | tokens? | count | length | size )\b ){0,14}";
 
 /// Alternative phrasings of one fact, the surest first.
-pub(super) struct Phrases(Vec<Regex>);
+pub(super) struct Phrases {
+    sources: &'static [&'static str],
+    /// Compiled when a message first needs them.
+    compiled: OnceBox<Vec<Regex>>,
+}
 
 impl Phrases {
-    fn new(sources: &[&str]) -> Self {
+    pub(super) const fn new(sources: &'static [&'static str]) -> Self {
+        Self { sources, compiled: OnceBox::new() }
+    }
+
+    pub(super) fn patterns(&self) -> &[Regex] {
         let compile = |source: &&str| pattern(&source.replace('_', FILLER).replace('#', NUMBER));
-        Self(sources.iter().map(compile).collect())
+        self.compiled.get_or_init(|| Box::new(self.sources.iter().map(compile).collect()))
+    }
+
+    pub(super) fn are_in(&self, text: &[u8]) -> bool {
+        self.patterns().iter().any(|phrase| phrase.is_match(text))
     }
 
     fn numbers_in(&self, text: &[u8]) -> Vec<u64> {
-        let Some(found) = self.0.iter().find_map(|phrase| phrase.captures(text)) else {
+        let Some(found) = self.patterns().iter().find_map(|phrase| phrase.captures(text)) else {
             return Vec::new();
         };
         found.iter().skip(1).flatten().filter_map(|digits| number(digits.as_bytes())).collect()
     }
 
-    fn number_in(&self, text: &[u8]) -> Option<u64> {
+    pub(super) fn number_in(&self, text: &[u8]) -> Option<u64> {
         self.numbers_in(text).first().copied()
     }
 }
@@ -44,17 +55,16 @@ fn number(digits: &[u8]) -> Option<u64> {
     }
 }
 
-/// Each pattern follows an example of what it is for. A set is compiled when a message first needs it.
+/// Each pattern follows an example of what it is for.
 macro_rules! phrases {
     ($($(#[$doc:meta])* $name:ident = [$($example:literal => $source:literal),+ $(,)?];)+) => {
         $($(#[$doc])*
-        pub(super) static $name: LazyLock<Phrases> =
-            LazyLock::new(|| Phrases::new(&[$($source),+]));)+
+        pub(super) static $name: Phrases = Phrases::new(&[$($source),+]);)+
 
         #[test]
         fn each_pattern_finds_its_example() {
             let mut missed = Vec::new();
-            $(for (phrase, example) in $name.0.iter().zip([$($example),+]) {
+            $(for (phrase, example) in $name.patterns().iter().zip([$($example),+]) {
                 missed.extend((!phrase.is_match(&respell(example))).then_some(example));
             })+
             assert_eq!(missed, [""; 0]);
@@ -217,6 +227,8 @@ phrases! {
             r"out~of~(?:room~in~the~)?(?:context|WINDOW) | reduce~the~length~of~the~PROMPT | total~tokens [^.]{0,32} OVER~max
               | OVER~(?:the~)?context\b | context~(?:is~)?(?:OVER|full)",
     ];
+    /// Some servers refuse a prompt by stating their window, and nothing else.
+    ONLY_THE_WINDOW = ["input token limit is 8192" => r"(?:^|[:.\]]) ~?(?:the~)? WINDOW _ #(?:~tokens)? (?:$|[.,}])"];
     TOKEN_LIMIT_EXCEEDED = [
         "Too many tokens" =>
             r"OVER~tokens | tokens?~[^.]{0,48} OVER [^.]{0,48} (?:limit|max|CAP) | token~limit~(?:is~|was~)?OVER
@@ -244,26 +256,26 @@ phrases! {
 }
 
 /// A message, ready to be asked what it states.
-pub(super) struct Facts(Vec<u8>);
+pub(super) struct ErrorText(Vec<u8>);
 
 /// The sizes that a message gives, in tokens.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Sizes {
+pub(super) struct StatedSizes {
     pub window: Option<u64>,
     pub prompt: Option<u64>,
     pub cap: Option<u64>,
     pub total: Option<u64>,
 }
 
-impl Facts {
+impl ErrorText {
     pub(super) fn of(message: &str) -> Self {
         Self(respell(message))
     }
 
-    pub(super) fn sizes(&self) -> Sizes {
+    pub(super) fn sizes(&self) -> StatedSizes {
         let text = &self.0;
         if let [prompt, cap, window] = SUM.numbers_in(text)[..] {
-            return Sizes {
+            return StatedSizes {
                 window: Some(window),
                 prompt: Some(prompt),
                 cap: Some(cap),
@@ -276,7 +288,7 @@ impl Facts {
             [total, window] if total > window => (Some(total), Some(window)),
             _ => (JOINT_SIZE.number_in(text), window),
         };
-        Sizes {
+        StatedSizes {
             window: window.filter(|window| *window > 0),
             prompt: parts.or_else(|| PROMPT_SIZE.number_in(text)),
             cap: CAP_SIZE.number_in(text).filter(|cap| Some(*cap) != total),
@@ -295,6 +307,6 @@ impl Facts {
     }
 
     pub(super) fn says(&self, claim: &Phrases) -> bool {
-        claim.0.iter().any(|phrase| phrase.is_match(&self.0))
+        claim.are_in(&self.0)
     }
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use napi::bindgen_prelude::External;
 use napi_derive::napi;
 use serde_json::json;
+use turnguard::bindings::Plan;
 use turnguard::bindings::{self, AnswerOutcome, HostCapRequest};
-use turnguard::parts::Plan;
 use turnguard::{CAP_ENV_VARS, Naming, Options, Settings};
 
 use crate::json::{Result, print, thrown};
@@ -134,30 +134,4 @@ impl Breaker {
     pub fn end_answer(&mut self) -> Option<&'static str> {
         self.0.end_answer().map(AnswerOutcome::as_str)
     }
-}
-
-#[napi(object)]
-#[derive(Debug)]
-pub struct Spill {
-    pub path: Option<String>,
-    pub printed_chars: i64,
-    pub is_tools_file: bool,
-    pub suffix: String,
-}
-
-#[napi(catch_unwind)]
-pub fn render_spill(
-    settings: &SettingsHandle,
-    text: String,
-    preview: String,
-    spill: Spill,
-) -> String {
-    let spill = bindings::Spill {
-        text: &text,
-        path: spill.path.as_deref(),
-        printed_chars: spill.printed_chars.try_into().unwrap_or(0),
-        is_tools_file: spill.is_tools_file,
-        suffix: &spill.suffix,
-    };
-    spill.render(settings, preview)
 }

@@ -35,13 +35,13 @@ pub fn compute_completion_cap(options: String) -> Result<String> {
 #[napi(catch_unwind)]
 pub fn classify_provider_error(error: String, sent: String) -> Result<String> {
     let cap =
-        turnguard::parts::sent_cap_from_json(&parse(&sent)?, Naming::Camel).map_err(thrown)?;
+        turnguard::bindings::sent_cap_from_json(&parse(&sent)?, Naming::Camel).map_err(thrown)?;
     print(&turnguard::classify_provider_error(&ProviderError::from_json(&parse(&error)?), cap))
 }
 
 #[napi(catch_unwind)]
 pub fn estimate_tokens(request: String) -> Result<i64> {
-    let tokens = turnguard::parts::estimate_json_tokens(&request).map_err(thrown)?;
+    let tokens = turnguard::bindings::estimate_json_tokens(&request).map_err(thrown)?;
     Ok(tokens.try_into().unwrap_or(i64::MAX))
 }
 

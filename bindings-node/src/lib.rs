@@ -6,14 +6,12 @@
 pub mod agent_core;
 pub mod cap;
 pub mod conversation;
+pub mod guard;
 mod json;
 pub mod offload;
-pub mod output;
 pub mod runaway;
 pub mod settings;
-mod tape;
-pub mod turn;
-mod utf8;
+pub mod task;
 pub mod wire;
 
 /// By this, the JavaScript knows the addon that was built with it.

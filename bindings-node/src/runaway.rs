@@ -3,8 +3,6 @@
 use napi::bindgen_prelude::Utf16String;
 use napi_derive::napi;
 
-use crate::utf8::with_utf8;
-
 #[napi]
 #[derive(Debug, Default)]
 pub struct RepetitionWatch {
@@ -24,6 +22,6 @@ impl RepetitionWatch {
     pub fn push(&mut self, text: Utf16String) -> bool {
         let mut units: Vec<u16> = self.held.iter().chain(text.iter()).copied().collect();
         self.held = units.pop_if(|unit| (0xD800..0xDC00).contains(unit));
-        with_utf8(&units, |text| self.watch.push(text))
+        self.watch.push(&String::from_utf16_lossy(&units))
     }
 }

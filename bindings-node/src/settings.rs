@@ -1,33 +1,29 @@
-//! Options, constants, and the decisions that need no turn.
+//! Options, constants and the paging tool.
 
 use std::sync::Arc;
 
 use napi::bindgen_prelude::External;
 use napi_derive::napi;
 use serde_json::json;
-use turnguard::bindings;
-use turnguard::parts::{self, Plan};
+use turnguard::bindings::{self, PageRead, Plan};
 use turnguard::{Naming, Options, SavedOutputTool, Settings};
 
 use crate::json::{Result, parse, print, thrown};
+use crate::task::{Work, start};
 
 pub type SettingsHandle = External<Arc<Settings>>;
 
 #[napi(catch_unwind)]
 pub fn constants() -> Result<String> {
     print(&json!({
-        "sliceChars": parts::SLICE_CHARS,
-        "maxArgDepth": parts::MAX_ARG_DEPTH,
-        "maxArgValues": parts::MAX_ARG_VALUES,
+        "maxArgDepth": bindings::MAX_ARG_DEPTH,
+        "maxArgValues": bindings::MAX_ARG_VALUES,
         "stoppedText": turnguard::STOPPED_TEXT,
-        "refusedRepeatText": parts::REFUSED_REPEAT_TEXT,
-        "lostResultText": parts::LOST_RESULT_TEXT,
+        "refusedRepeatText": bindings::REFUSED_REPEAT_TEXT,
+        "lostResultText": bindings::LOST_RESULT_TEXT,
         "stepAbandoned": turnguard::Error::step_abandoned().to_string(),
         "storeSeconds": bindings::STORE_SECONDS,
         "storeTimedOut": bindings::STORE_TIMED_OUT,
-        "outlineFields": bindings::OUTLINE_FIELDS,
-        "outlineWords": bindings::OUTLINE_WORDS,
-        "outlineDepth": bindings::OUTLINE_DEPTH,
         "resultFields": bindings::RESULT_FIELDS,
         "savedOutputTool": SavedOutputTool::new(),
     }))
@@ -41,33 +37,19 @@ pub fn new_settings(options: String, for_agent_core: bool) -> Result<SettingsHan
 }
 
 #[napi(catch_unwind)]
-pub fn describe_settings(settings: &SettingsHandle) -> Result<String> {
-    let (remind, stop) = settings.thresholds();
-    print(&json!({
-        "maxChars": settings.max_chars(),
-        "readsAnswers": settings.reads_answers(),
-        "remind": remind,
-        "stop": stop,
-    }))
+pub fn max_chars(settings: &SettingsHandle) -> i64 {
+    settings.max_chars().try_into().unwrap_or(i64::MAX)
 }
 
 #[napi(catch_unwind)]
-pub fn plan_for_count(
-    settings: &SettingsHandle,
-    tool_name: String,
-    tool_call_id: String,
-    chars: u32,
-    sample: String,
-    repeat_count: String,
-) -> Result<String> {
-    let (names, count) = ((&*tool_name, &*tool_call_id), parse(&repeat_count)?);
-    let plan = Plan::for_text(settings, names, (chars as usize, &sample), &count, Naming::Camel);
-    print(&plan.map_err(thrown)?)
+pub fn read_page(settings: &SettingsHandle, args: String) -> Result<Work> {
+    let mut read = PageRead::new(Arc::clone(settings), parse(&args).unwrap_or_default());
+    start(0, move |answers| Ok(read.advance(answers)))
 }
 
 #[napi(catch_unwind)]
-pub fn cut_alone(settings: &SettingsHandle, chars: u32) -> Result<String> {
-    print(&settings.cut_alone(chars as usize))
+pub fn saved_output_tool(format: String) -> Result<String> {
+    print(&SavedOutputTool::for_format_named(&parse(&format)?).map_err(thrown)?)
 }
 
 #[napi(catch_unwind)]

@@ -20,12 +20,13 @@ export { TurnGuardError, type TurnGuardErrorCode } from './errors.js';
 export { type FinalizeRequest, finalizeToolResult } from './guard/finalize.js';
 export { STOPPED_TEXT, TurnGuard } from './guard/guard.js';
 export { setAddonPath } from './native/addon.js';
-export type { SavedOutputTool } from './native/index.js';
 export {
   type ReadSavedOutputRequest,
   readSavedOutput,
   runSavedOutputTool,
   SAVED_OUTPUT_TOOL,
+  type SavedOutputTool,
+  savedOutputTool,
 } from './results/saved-output.js';
 export type * from './types.js';
 export type { RequestFormat, WireOptions } from './wire/guard.js';

@@ -74,18 +74,28 @@ export interface StepResult {
 export type Decision = { action: 'run' } | { action: 'reuse'; originalId: string } | { action: 'refuse' };
 
 /** Unless it happened to one call, `toolName` and `toolCallId` are empty. */
-export type TurnGuardEvent = { toolName: string; toolCallId: string } & (
+export type TurnGuardEvent = {
+  toolName: string;
+  toolCallId: string;
+  /** On the wire, the model that the request names. */
+  model?: string;
+  /** On the wire, an id that is the same for every request of one conversation. */
+  conversationId?: string;
+} & (
   | { type: 'repeat'; pattern: LoopPattern; count: number; level: 0 | 1 | 2 | 3; stopTurn: boolean }
   | { type: 'reuse'; originalId: string }
   | { type: 'refusal' }
   | { type: 'unkeyable_args' }
   | ({ type: 'save' } & Saved)
-  | { type: 'save_failed'; error: string }
+  | { type: 'save_failed' | 'load_failed'; error: string }
+  | { type: 'shortened'; charsBefore: number; charsAfter: number }
+  | { type: 'mended'; fault: 'missing_result' | 'missing_call' | 'invalid_arguments' }
+  | { type: 'bad_reply' | 'retry' | 'passed_through'; reason: string }
+  | { type: 'prompt_dropped'; tokensBefore: number; tokensAfter: number }
   | { type: 'stop'; pattern: LoopPattern; count: number }
-  | { type: 'cleared'; tokens: number }
+  | { type: 'cleared'; tokens: number; tokensBefore: number; tokensAfter: number }
   | { type: 'cap_retry'; oldCap?: number; newCap?: number }
   | { type: 'cut_off' | 'runaway_text'; part: 'text' | 'thinking' | 'call' }
-  | { type: 'passed_through'; reason: string }
 );
 
 type Optional<T> = { readonly [Key in keyof T]?: T[Key] | undefined };
@@ -112,12 +122,16 @@ export type ToolPolicy = Optional<{
   ignoreArgs: readonly string[];
   /** Takes the place of `maxChars` for this tool. */
   maxChars: number;
-  /** Its results are instructions, such as a skill, and are never cleared. */
+  /** Its results are instructions, such as a skill. They are shown whole, and never cleared. */
   keep: boolean;
 }>;
 
 /** Saves `text` somewhere, and returns the path by which the model can read it. */
 export type Store = (name: string, text: string) => string | PromiseLike<string>;
+
+/** Fetches the text that `store` was given under `name`, or nothing if it is not there. */
+export type Load = (name: string) => Loaded | PromiseLike<Loaded>;
+type Loaded = string | Uint8Array | null | undefined;
 
 /** The defaults are listed in docs/reference.md. */
 export type FinalizeOptions = Optional<{
@@ -142,6 +156,8 @@ export type FinalizeOptions = Optional<{
   /** The quota on turnguard's own files in `outputDir`. */
   maxSavedBytes: number;
   store: Store;
+  /** Lets `read_saved_output` page and search what the store holds. */
+  load: Load;
   onEvent: (event: TurnGuardEvent) => unknown;
 }>;
 
@@ -160,4 +176,6 @@ export type TurnGuardOptions = FinalizeOptions &
     observe: boolean;
     /** Which loops end a streamed reply, where turnguard sees the stream. */
     runaway: 'text' | 'all' | 'none';
+    /** After so many steps in a turn, the next is the last step. */
+    maxSteps: number;
   }>;

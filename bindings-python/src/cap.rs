@@ -51,14 +51,14 @@ fn classify_provider_error<'py>(
     error: &Bound<'py, PyString>,
     sent: &Bound<'py, PyAny>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let cap = turnguard::parts::sent_cap_from_json(&convert::options(sent)?, Naming::Snake);
+    let cap = turnguard::bindings::sent_cap_from_json(&convert::options(sent)?, Naming::Snake);
     let cap = cap.map_err(raised)?;
     plain(error.py(), &turnguard::classify_provider_error(&provider_error(error), cap))
 }
 
 #[pyfunction]
 fn estimate_tokens(request: &Bound<'_, PyString>) -> PyResult<u64> {
-    turnguard::parts::estimate_json_tokens(&request.to_string_lossy()).map_err(raised)
+    turnguard::bindings::estimate_json_tokens(&request.to_string_lossy()).map_err(raised)
 }
 
 #[pyclass(frozen, module = "turnguard._native")]

@@ -1,8 +1,7 @@
 //! Options in, plain data and errors out.
 
-use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyMapping, PyString, PyTuple};
+use pyo3::types::{PyBool, PyFloat, PyInt, PyList, PyMapping, PyString, PyTuple};
 use serde::Serialize;
 use serde_json::{Map, Value};
 use turnguard::Naming;
@@ -11,6 +10,9 @@ use crate::statics::TurnGuardError;
 
 /// No option nests this deep, so a cyclic one ends here and fails core's checks.
 const OPTION_DEPTH: u8 = 6;
+
+/// Under these names is the caller's own data, whose keys are not ours to respell.
+const DATA_FIELDS: &[&str] = &["args", "output", "parameters", "patch", "patches", "value"];
 
 pub fn raised(error: turnguard::Error) -> PyErr {
     TurnGuardError::new_err((error.code().as_str(), error.to_string()))
@@ -28,11 +30,6 @@ fn type_name(value: &Bound<'_, PyAny>) -> String {
 /// Options as JSON. What JSON cannot hold becomes a value that no option accepts.
 pub fn options(value: &Bound<'_, PyAny>) -> PyResult<Value> {
     option(value, OPTION_DEPTH)
-}
-
-/// An output's outline as JSON.
-pub fn outline(value: &Bound<'_, PyAny>) -> PyResult<Value> {
-    option(value, u8::MAX)
 }
 
 fn option(value: &Bound<'_, PyAny>, depth: u8) -> PyResult<Value> {
@@ -62,36 +59,30 @@ fn option(value: &Bound<'_, PyAny>, depth: u8) -> PyResult<Value> {
         value.try_iter()?.map(|item| option(&item?, depth)).collect::<PyResult<_>>()?
     } else if let Ok(path) = value.extract::<std::path::PathBuf>() {
         path.to_string_lossy().into()
+    } else if value.is_callable() {
+        serde_json::json!([["of type function"]])
     } else {
         unusable()
     })
 }
 
-/// A core value as dicts and lists. Its own keys are put in snake case; nested ones stay.
+/// A core value as dicts and lists, with its fields in snake case.
 pub fn plain<'py>(py: Python<'py>, value: &impl Serialize) -> PyResult<Bound<'py, PyAny>> {
-    let json = serde_json::to_value(value).map_err(|e| PyRuntimeError::new_err(e.to_string()))?;
-    from_json(py, &json, Naming::Snake)
+    Ok(pythonize::pythonize(py, &snake_json(value))?)
 }
 
-fn from_json<'py>(py: Python<'py>, json: &Value, naming: Naming) -> PyResult<Bound<'py, PyAny>> {
-    Ok(match json {
-        Value::Null => py.None().into_bound(py),
-        Value::Bool(flag) => PyBool::new(py, *flag).to_owned().into_any(),
-        Value::Number(number) => match number.as_i64() {
-            Some(integer) => integer.into_pyobject(py)?.into_any(),
-            None => number.as_f64().into_pyobject(py)?,
-        },
-        Value::String(text) => PyString::new(py, text).into_any(),
-        Value::Array(items) => {
-            let items = items.iter().map(|item| from_json(py, item, naming));
-            PyList::new(py, items.collect::<PyResult<Vec<_>>>()?)?.into_any()
-        }
-        Value::Object(object) => {
-            let dict = PyDict::new(py);
-            for (key, member) in object {
-                dict.set_item(naming.spell(key), from_json(py, member, Naming::Camel)?)?;
-            }
-            dict.into_any()
-        }
-    })
+pub fn snake_json(value: &impl Serialize) -> Value {
+    respelt(serde_json::to_value(value).unwrap_or_default())
+}
+
+fn respelt(json: Value) -> Value {
+    let field = |(name, value): (String, Value)| {
+        let value = if DATA_FIELDS.contains(&&*name) { value } else { respelt(value) };
+        (Naming::Snake.spell(&name).into_owned(), value)
+    };
+    match json {
+        Value::Array(items) => items.into_iter().map(respelt).collect(),
+        Value::Object(fields) => fields.into_iter().map(field).collect(),
+        scalar => scalar,
+    }
 }

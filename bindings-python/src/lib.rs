@@ -5,14 +5,12 @@
 mod cap;
 mod conversation;
 mod convert;
-mod offload;
-mod returned;
+mod guard;
 mod runaway;
 mod settings;
 mod statics;
+mod task;
 mod text;
-mod turn;
-mod walk;
 mod wire;
 
 use pyo3::prelude::*;
@@ -21,29 +19,28 @@ use pyo3::prelude::*;
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     statics::make_all(module.py())?;
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
-    module.add("RUN", turn::RUN)?;
-    module.add("REFUSE", turn::REFUSE)?;
+    module.add("RUN", guard::RUN)?;
+    module.add("REFUSE", guard::REFUSE)?;
     module.add("STEP_ABANDONED", turnguard::Error::step_abandoned().to_string())?;
     module.add("STOPPED_TEXT", turnguard::STOPPED_TEXT)?;
-    module.add("LOST_RESULT_TEXT", turnguard::parts::LOST_RESULT_TEXT)?;
-    module.add("OUTLINE_FIELDS", turnguard::bindings::OUTLINE_FIELDS)?;
-    module.add("OUTLINE_WORDS", turnguard::bindings::OUTLINE_WORDS)?;
-    module.add("OUTLINE_DEPTH", turnguard::bindings::OUTLINE_DEPTH)?;
+    module.add("MAX_ARG_VALUES", turnguard::bindings::MAX_ARG_VALUES)?;
+    module.add("RESULT_FIELDS", turnguard::bindings::RESULT_FIELDS)?;
     module.add("STORE_SECONDS", turnguard::bindings::STORE_SECONDS)?;
     module.add("STORE_TIMED_OUT", turnguard::bindings::STORE_TIMED_OUT)?;
     module.add_class::<conversation::Conversation>()?;
     module.add_class::<conversation::Setup>()?;
-    module.add_class::<offload::Offload>()?;
+    module.add_class::<guard::Guard>()?;
     module.add_class::<runaway::RepetitionWatch>()?;
     module.add_class::<settings::Settings>()?;
-    module.add_class::<returned::Returned>()?;
-    module.add_class::<turn::Turn>()?;
+    module.add_class::<task::Task>()?;
     module.add_class::<wire::Exchange>()?;
     module.add_class::<wire::Preparation>()?;
     module.add_class::<wire::WireGuard>()?;
-    module.add_function(wrap_pyfunction!(returned::clean, module)?)?;
-    module.add_function(wrap_pyfunction!(returned::map_output, module)?)?;
+    module.add_function(wrap_pyfunction!(guard::finalize_counted, module)?)?;
+    module.add_function(wrap_pyfunction!(guard::holds_parts, module)?)?;
     module.add_function(wrap_pyfunction!(settings::saved_output_tool, module)?)?;
+    module.add_function(wrap_pyfunction!(settings::saved_output_tool_for, module)?)?;
+    module.add_function(wrap_pyfunction!(task::panic_for_test, module)?)?;
     cap::register(module)?;
     // pyo3 lists every export there, which the stub would have to repeat.
     module.delattr("__all__")

@@ -11,13 +11,16 @@ from ._provider_errors import ProviderErrorVerdict, classify_provider_error
 from ._saved_output import (
     SAVED_OUTPUT_TOOL,
     SavedOutputTool,
+    arun_saved_output_tool,
     read_saved_output,
     run_saved_output_tool,
+    saved_output_tool,
 )
 from ._types import (
     Decision,
     Finalized,
     FinalizeOptions,
+    Load,
     LoopPattern,
     ReadTool,
     Reminder,
@@ -46,6 +49,7 @@ __all__ = [
     "Decision",
     "FinalizeOptions",
     "Finalized",
+    "Load",
     "LoopPattern",
     "PreparedRequest",
     "ProviderErrorVerdict",
@@ -70,6 +74,7 @@ __all__ = [
     "__version__",
     "afinalize_tool_result",
     "aprepare_request",
+    "arun_saved_output_tool",
     "classify_provider_error",
     "compute_completion_cap",
     "estimate_tokens",
@@ -77,4 +82,5 @@ __all__ = [
     "prepare_request",
     "read_saved_output",
     "run_saved_output_tool",
+    "saved_output_tool",
 ]

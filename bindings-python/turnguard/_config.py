@@ -1,36 +1,62 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Awaitable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
 from typing import Any, cast
 
 from . import _native
 from ._awaiting import start
-from ._store import Stored, acall_store, call_store
-from ._types import Store, TurnGuardEvent
+from ._store import acall_in_time, call_in_time
+from ._types import Load, Store, TurnGuardEvent
 
 
 class Config:
     """Options that core has checked, and the caller's functions, which stay on this side."""
 
-    __slots__ = ("concurrent", "observes", "on_event", "settings", "store")
+    __slots__ = ("concurrent", "load", "observes", "on_event", "settings", "store")
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         self.store: Store | None = options.get("store")
+        self.load: Load | None = options.get("load")
         self.on_event = options.get("on_event")
         self.concurrent = options.get("concurrent") is True
         self.observes = options.get("observe") is True
-        # Core refuses whatever is left under these names.
-        functions = {name: None for name in ("store", "on_event") if callable(options.get(name))}
-        self.settings = _native.Settings({**options, **functions})
+        self.settings = _native.Settings(options)
 
-    def call_store(self, name: str, text: str) -> Stored:
-        """Saves with the caller's `store`, within core's time limit."""
-        return call_store(cast(Store, self.store), name, text)
+    def finish(self, task: _native.Task) -> Any:
+        """The value of `task`, for which `store` and `load` are called as it needs them."""
+        requests, value = task.advance([])
+        while requests is not None:
+            replies = [(name, *call_in_time(self._call(name, text))) for name, text in requests]
+            requests, value = task.advance(replies)
+        return value
 
-    async def acall_store(self, name: str, text: str) -> Stored:
-        """`call_store` for asyncio, which a slow `store` does not block."""
-        return await acall_store(cast(Store, self.store), name, text)
+    async def afinish(self, task: _native.Task) -> Any:
+        """`finish` for asyncio, which neither long work nor a slow `store` blocks."""
+        import asyncio  # Slow to import, and already loaded wherever this runs.
+
+        replies: list[tuple[str, str | None, str | None]] = []
+        while True:
+            advance = partial(task.advance, replies)
+            requests, value = advance() if task.is_quick else await asyncio.to_thread(advance)
+            if requests is None:
+                return value
+            replies = [(name, *await acall_in_time(self._call(name, it))) for name, it in requests]
+
+    def _call(self, name: str, text: str | None) -> Callable[[], object]:
+        if text is None:
+            return partial(cast(Load, self.load), name)
+        return partial(cast(Store, self.store), name, text)
+
+    def call_store(self, name: str, text: str) -> tuple[str, str | None]:
+        """For the callers that do not use `finish` yet."""
+        path, error = call_in_time(self._call(name, text))
+        return path or "", error
+
+    async def acall_store(self, name: str, text: str) -> tuple[str, str | None]:
+        path, error = await acall_in_time(self._call(name, text))
+        return path or "", error
 
     def emit(self, event: dict[str, Any] | None) -> None:
         """A listener that fails must not take the turn with it."""

@@ -56,10 +56,10 @@ def _data_or_text(value: object) -> object:
         return as_data(value)
     except TypeError:
         kind = type(value)
-        if kind.__str__ is not object.__str__ or kind.__repr__ is not object.__repr__:
-            return str(value)
-        # It would print as its address.
-        return attributes(value) or str(value)
+        held = attributes(value)
+        prints_address = kind.__str__ is object.__str__ and kind.__repr__ is object.__repr__
+        may_be_content = "type" in held or "content" in held
+        return held if held and (prints_address or may_be_content) else str(value)
 
 
 def attributes(value: object) -> dict[str, object]:

@@ -32,3 +32,9 @@ class ContextOverflowError(Exception):
 def wrong_type(name: str, allowed: str, got: object) -> TurnGuardError:
     message = f"{name} must be {allowed}, but is of type {type(got).__name__}"
     return TurnGuardError("invalid_argument", message)
+
+
+def require_string(name: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise wrong_type(name, "a string", value)
+    return value

@@ -3,13 +3,16 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _native
+from ._args import args_json
+from ._config import Config
 from ._data import describe, well_formed
-from ._errors import TurnGuardError, wrong_type
-from ._finalize import Config, Plan, Save, conclude, given_result, shorten
-from ._native import REFUSE, RUN, Returned
+from ._errors import TurnGuardError, require_string, wrong_type
+from ._finalize import conclude
+from ._native import REFUSE, RUN
+from ._returned import Returned, given_by_caller, returned_by_tool
 from ._types import Decision, Finalized, StepResult, ToolCall, ToolResult, TurnGuardOptions
 
 if TYPE_CHECKING:
@@ -19,17 +22,21 @@ Call = TypeVar("Call", bound=ToolCall)
 
 # More threads than this gain nothing, and a model may ask for thousands of calls.
 _MAX_THREADS = 64
+_FLAGS = ("polling", "dedupe", "cut_off")
 
 
 class _Step:
     """The calls of one step. An action is `RUN`, `REFUSE`, or the index of the call to reuse."""
 
-    __slots__ = ("actions", "calls", "shortened")
+    __slots__ = ("actions", "calls", "returns")
 
-    def __init__(self, calls: list[ToolCall], actions: list[int]) -> None:
-        self.calls = calls
-        self.actions = actions
-        self.shortened: dict[int, Finalized] = {}
+    def __init__(self) -> None:
+        self.calls: list[ToolCall] = []
+        self.actions: list[int] = []
+        self.returns: dict[int, Returned] = {}
+
+    def to_run(self) -> dict[int, ToolCall]:
+        return {at: call for at, call in enumerate(self.calls) if self.actions[at] == RUN}
 
 
 class TurnGuard:
@@ -37,86 +44,78 @@ class TurnGuard:
 
     def __init__(self, **options: Unpack[TurnGuardOptions]) -> None:
         self._config = Config(options)
-        self._turn = _native.Turn(self._config.settings)
-        self._step = _Step([], [])
+        self._core = _native.Guard(self._config.settings)
+        self._step = _Step()
 
     @classmethod
     def restore(cls, snapshot: str, **options: Unpack[TurnGuardOptions]) -> Self:
         """The guard of which `snapshot()` gave `snapshot`. Options are not part of a snapshot."""
-        if not isinstance(snapshot, str):
-            raise wrong_type("snapshot", "a string", snapshot)
+        require_string("snapshot", snapshot)
         guard = cls(**options)
-        guard._turn = _native.Turn(guard._config.settings, snapshot)
+        guard._core = _native.Guard(guard._config.settings, snapshot)
         return guard
 
     def snapshot(self) -> str:
         """The turn's counts and hashes as JSON, taken between steps. It holds no tool text."""
-        return self._turn.snapshot()
+        return self._core.snapshot()
 
     @property
     def stopped(self) -> bool:
         """Whether the turn has been stopped. Further calls are refused."""
-        return self._turn.stopped()
+        return self._core.stopped()
 
     def forget(self) -> None:
         """Says that the model can no longer see the results so far, as after a compaction."""
-        self._turn.forget()
+        self._core.forget()
 
     def run_step(self, calls: Sequence[Call], execute: Callable[[Call], object]) -> StepResult:
         """Runs those of a step's calls that need running, and finalizes them all.
 
         A tool that raises an `Exception` gets an error result. Anything else ends the step.
         """
-        step = self._open(calls, execute)
+        step, config = self._open(calls, execute), self._config
         try:
-            if self._config.concurrent and step.actions.count(RUN) > 1:
-                returns = _run_on_threads(step, execute)
-                self._require_current(step)
+            to_run = step.to_run()
+            if config.concurrent and len(to_run) > 1:
+                for index, returned in _run_on_threads(to_run, execute).items():
+                    config.finish(self._give(step, index, returned))
             else:
-                returns = []
-                for index, action in enumerate(step.actions):
-                    returns.append(_run(execute, step.calls[index]) if action == RUN else None)
-                    self._require_current(step)
+                for index, call in to_run.items():
+                    config.finish(self._give(step, index, _run(execute, call)))
         except BaseException:
             self._abandon(step)
             raise
-        plans, stopped = self._plan(returns)
-        planned = enumerate(zip(returns, plans, strict=True))
-        return StepResult([self._carry_out(step, index, *it) for index, it in planned], stopped)
+        tasks, stopped = self._plan(step)
+        results = [conclude(config, config.finish(task), step.returns) for task in tasks]
+        return StepResult(results, stopped or any(done.stop_turn for done in results))
 
     async def arun_step(
         self, calls: Sequence[Call], execute: Callable[[Call], object]
     ) -> StepResult:
         """`run_step` for asyncio. `execute` may be async, and cancellation propagates."""
-        step = self._open(calls, execute)
+        step, config = self._open(calls, execute), self._config
         try:
-            if self._config.concurrent:
-                returns = await _run_as_tasks(step, execute)
-                self._require_current(step)
+            if config.concurrent:
+                for index, returned in (await _run_as_tasks(step.to_run(), execute)).items():
+                    await config.afinish(self._give(step, index, returned))
             else:
-                returns = []
-                for call, action in zip(step.calls, step.actions, strict=True):
-                    returns.append(await _arun(execute, call) if action == RUN else None)
-                    self._require_current(step)
+                for index, call in step.to_run().items():
+                    await config.afinish(self._give(step, index, await _arun(execute, call)))
         except BaseException:
             self._abandon(step)
             raise
-        plans, stopped = self._plan(returns)
-        results = []
-        for index, (returned, plan) in enumerate(zip(returns, plans, strict=True)):
-            short = self._shorten(step, index, returned, plan)
-            step.shortened[index] = await short.arun() if isinstance(short, Save) else short
-            results.append(conclude(self._config, step.shortened[index], plan))
-        return StepResult(results, stopped)
+        tasks, stopped = self._plan(step)
+        results = [conclude(config, await config.afinish(task), step.returns) for task in tasks]
+        return StepResult(results, stopped or any(done.stop_turn for done in results))
 
     def begin_step(self) -> None:
         """Opens a step, and abandons any that is open."""
-        self._turn.begin_step()
-        self._step = _Step([], [])
+        self._core.begin_step()
+        self._step = _Step()
 
     def check_tool_call(self, call: ToolCall) -> Decision:
         """Adds a call to the step, and says whether to run it."""
-        action = self._turn.check(call)
+        action = self._core.check(*_read_call(call))
         self._step.calls.append(call)
         self._step.actions.append(action)
         if action in (RUN, REFUSE):
@@ -128,15 +127,16 @@ class TurnGuard:
 
         Only a call that ran has a `result`.
         """
-        given = None if result is None else given_result(result)
-        step, index = self._step, self._turn.claim(id, given is not None)
-        returned = given if step.actions[index] == RUN else None
-        plan = self._turn.plan_call(index, returned)
-        return self._carry_out(step, index, returned, plan)
+        given = None if result is None else given_by_caller(result)
+        step, config = self._step, self._config
+        index = self._core.claim(require_string("id", id), given is not None)
+        if given is not None and step.actions[index] == RUN:
+            config.finish(self._give(step, index, given))
+        return conclude(config, config.finish(self._core.plan_call(index)), step.returns)
 
     def end_step(self) -> None:
         """Closes the step."""
-        self._turn.end_step()
+        self._core.end_step()
 
     def _open(self, calls: Sequence[ToolCall], execute: object) -> _Step:
         if not isinstance(calls, (list, tuple)):
@@ -152,43 +152,50 @@ class TurnGuard:
             raise
         return self._step
 
-    def _plan(self, returns: list[Returned | None]) -> tuple[list[Plan], bool]:
-        plans = self._turn.plan_step(returns)
-        return plans, self.stopped or any(it.stop_turn for it in returns if it)
+    def _give(self, step: _Step, index: int, returned: Returned) -> _native.Task:
+        self._require_current(step)
+        step.returns[index] = returned
+        return self._core.give(index, returned.sent)
+
+    def _plan(self, step: _Step) -> tuple[list[_native.Task], bool]:
+        self._require_current(step)
+        self._step = _Step()
+        return self._core.plan_step(), self.stopped
 
     def _abandon(self, step: _Step) -> None:
         if self._step is step:
-            self._turn.end_step()
+            self._core.end_step()
 
     def _require_current(self, step: _Step) -> None:
         if self._step is not step:
             raise TurnGuardError("wrong_order", _native.STEP_ABANDONED)
 
-    def _shorten(
-        self, step: _Step, index: int, returned: Returned | None, plan: Plan
-    ) -> Finalized | Save:
-        if step.actions[index] < 0:
-            return shorten(self._config, step.calls[index], returned, plan)
-        lost = Finalized({"output": _native.LOST_RESULT_TEXT, "is_error": True})
-        return step.shortened.get(step.actions[index], lost)
 
-    def _carry_out(
-        self, step: _Step, index: int, returned: Returned | None, plan: Plan
-    ) -> Finalized:
-        short = self._shorten(step, index, returned, plan)
-        step.shortened[index] = short.run() if isinstance(short, Save) else short
-        return conclude(self._config, step.shortened[index], plan)
+def _read_call(call: Any) -> tuple[Any, ...]:
+    """The arguments for core's `check`."""
+    if not isinstance(call, dict):
+        raise wrong_type("call", "a dict", call)
+    id = require_string("call.id", "" if call.get("id") is None else call["id"])
+    name = require_string("call.name", call.get("name"))
+    for flag in _FLAGS:
+        if not isinstance(call.get(flag), bool | None):
+            raise wrong_type(f"call.{flag}", "a boolean", call[flag])
+    # With its arguments under another name, every call to a tool would be taken for one.
+    if "args" not in call and (strays := [it for it in call if it not in ("id", "name", *_FLAGS)]):
+        message = f'call.args must be given in place of "{strays[0]}", but is missing'
+        raise TurnGuardError("invalid_argument", message)
+    return (id, name, args_json(call.get("args"))), *map(call.get, _FLAGS)
 
 
 def _failed(error: Exception) -> Returned:
-    return Returned({"output": well_formed(describe(error)), "is_error": True})
+    return returned_by_tool({"output": well_formed(describe(error)), "is_error": True})
 
 
 def _run(execute: Callable[..., object], call: ToolCall) -> Returned:
     try:
         value = execute(call)
         if not isinstance(value, Awaitable):
-            return Returned(value)
+            return returned_by_tool(value)
     except Exception as error:
         return _failed(error)
     getattr(value, "close", bool)()
@@ -198,36 +205,32 @@ def _run(execute: Callable[..., object], call: ToolCall) -> Returned:
 async def _arun(execute: Callable[..., object], call: ToolCall) -> Returned:
     try:
         value = execute(call)
-        return Returned(await value if isinstance(value, Awaitable) else value)
+        return returned_by_tool(await value if isinstance(value, Awaitable) else value)
     except Exception as error:
         return _failed(error)
 
 
-def _run_on_threads(step: _Step, execute: Callable[..., object]) -> list[Returned | None]:
+def _run_on_threads(
+    calls: dict[int, ToolCall], execute: Callable[..., object]
+) -> dict[int, Returned]:
     pool = ThreadPoolExecutor(_MAX_THREADS, "turnguard")
     try:
-        futures = [
-            pool.submit(copy_context().run, _run, execute, call) if action == RUN else None
-            for call, action in zip(step.calls, step.actions, strict=True)
-        ]
-        return [future.result() if future else None for future in futures]
+        futures = [pool.submit(copy_context().run, _run, execute, call) for call in calls.values()]
+        return {index: future.result() for index, future in zip(calls, futures, strict=True)}
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-async def _run_as_tasks(step: _Step, execute: Callable[..., object]) -> list[Returned | None]:
+async def _run_as_tasks(
+    calls: dict[int, ToolCall], execute: Callable[..., object]
+) -> dict[int, Returned]:
     import asyncio  # Slow to import, and already loaded wherever this runs.
 
-    tasks = [
-        asyncio.ensure_future(_arun(execute, call)) if action == RUN else None
-        for call, action in zip(step.calls, step.actions, strict=True)
-    ]
-    started = [task for task in tasks if task]
+    tasks = [asyncio.ensure_future(_arun(execute, call)) for call in calls.values()]
     try:
-        await asyncio.gather(*started)
+        return dict(zip(calls, await asyncio.gather(*tasks), strict=True))
     except BaseException:
-        for task in started:
+        for task in tasks:
             task.cancel()
-        await asyncio.gather(*started, return_exceptions=True)
+        await asyncio.gather(*tasks, return_exceptions=True)
         raise
-    return [task.result() if task else None for task in tasks]

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from . import _native
-from ._finalize import Config
+from ._config import Config
 from ._types import ReadTool, TurnGuardOptions
 
 if TYPE_CHECKING:
@@ -25,6 +25,11 @@ class SavedOutputTool:
 
 
 SAVED_OUTPUT_TOOL = SavedOutputTool(**_native.saved_output_tool())
+
+
+def saved_output_tool(format: Literal["chat", "responses", "anthropic", "gemini"]) -> Any:
+    """The entry that offers the paging tool in the `tools` of a request of this `format`."""
+    return _native.saved_output_tool_for(format)
 
 
 def read_saved_output(
@@ -49,8 +54,27 @@ def read_saved_output(
 
 
 def run_saved_output_tool(args: object, /, **options: Unpack[TurnGuardOptions]) -> str:
-    """Answers a model's call to `SAVED_OUTPUT_TOOL`.
+    """Answers a model's call to `SAVED_OUTPUT_TOOL`, from `load` or the output folder.
 
     `args` is the model's, parsed or raw, and cannot change the folder; `options` are the guard's.
     """
-    return Config(options).settings.read_saved_output(args)
+    return read_page(Config(options), args)
+
+
+async def arun_saved_output_tool(args: object, /, **options: Unpack[TurnGuardOptions]) -> str:
+    """`run_saved_output_tool` for asyncio: it reads on a thread, and awaits an async `load`."""
+    return await aread_page(Config(options), args)
+
+
+def read_page(config: Config, args: object) -> str:
+    return _text_of(config, config.finish(config.settings.read_page(args)))
+
+
+async def aread_page(config: Config, args: object) -> str:
+    return _text_of(config, await config.afinish(config.settings.read_page(args)))
+
+
+def _text_of(config: Config, page: dict[str, Any]) -> str:
+    for event in page["events"]:
+        config.emit(event)
+    return str(page["text"])

@@ -1,4 +1,4 @@
-"""Calls the caller's `store` on a thread, so that it can neither block a loop nor hang a turn."""
+"""Calls the caller's `store` or `load` on a thread, so that it cannot block a loop or a turn."""
 
 from __future__ import annotations
 
@@ -9,51 +9,44 @@ from contextvars import copy_context
 from functools import partial
 from os import PathLike, fspath
 from threading import Thread
-from typing import NamedTuple
 
 from . import _native
 from ._awaiting import run_here, wait_for
-from ._data import describe, well_formed
-from ._types import Store
+from ._data import BYTES, as_text, describe
 
 # What sqlite3, asyncio and greenlet say of an object that only its own thread may use.
 _WRONG_THREAD = re.compile("(same|different) thread|no (running|current) event loop")
 
-
-class Stored(NamedTuple):
-    """The path that the store returned, which is for core to check, or else why it failed."""
-
-    path: str
-    error: str | None = None
+Outcome = tuple[str | None, str | None]
+"""The text that the function returned, which is for core to check, and why it failed, if it did."""
 
 
-def call_store(store: Store, name: str, text: str) -> Stored:
-    def save(wait_on: Callable[[Awaitable[object]], object] = wait_for) -> object:
-        path = store(name, well_formed(text))
-        return wait_on(path) if isinstance(path, Awaitable) else path
+def call_in_time(call: Callable[[], object]) -> Outcome:
+    def to_its_end(wait_on: Callable[[Awaitable[object]], object] = wait_for) -> object:
+        value = call()
+        return wait_on(value) if isinstance(value, Awaitable) else value
 
-    saving = _on_thread(partial(save, run_here))
-    if not wait([saving], _native.STORE_SECONDS).done:
-        return Stored("", _native.STORE_TIMED_OUT)
-    return _outcome(save if _needs_own_thread(saving) else saving.result)
+    calling = _on_thread(partial(to_its_end, run_here))
+    if not wait([calling], _native.STORE_SECONDS).done:
+        return None, _native.STORE_TIMED_OUT
+    return _outcome(to_its_end if _needs_own_thread(calling) else calling.result)
 
 
-async def acall_store(store: Store, name: str, text: str) -> Stored:
+async def acall_in_time(call: Callable[[], object]) -> Outcome:
     import asyncio  # Slow to import, and already loaded wherever this runs.
 
-    async def save() -> object:
-        call = partial(store, name, well_formed(text))
+    async def to_its_end() -> object:
         calling = _on_thread(call)
         await asyncio.gather(asyncio.wrap_future(calling), return_exceptions=True)
-        path = call() if _needs_own_thread(calling) else calling.result()
-        return await path if isinstance(path, Awaitable) else path
+        value = call() if _needs_own_thread(calling) else calling.result()
+        return await value if isinstance(value, Awaitable) else value
 
-    saving = asyncio.ensure_future(save())
+    running = asyncio.ensure_future(to_its_end())
     try:
-        done, _ = await asyncio.wait([saving], timeout=_native.STORE_SECONDS)
+        done, _ = await asyncio.wait([running], timeout=_native.STORE_SECONDS)
     finally:
-        saving.cancel()
-    return _outcome(saving.result) if done else Stored("", _native.STORE_TIMED_OUT)
+        running.cancel()
+    return _outcome(running.result) if done else (None, _native.STORE_TIMED_OUT)
 
 
 def _on_thread(work: Callable[[], object]) -> Future[object]:
@@ -75,10 +68,12 @@ def _needs_own_thread(call: Future[object]) -> bool:
     return _WRONG_THREAD.search(describe(call.exception())) is not None
 
 
-def _outcome(result: Callable[[], object]) -> Stored:
+def _outcome(result: Callable[[], object]) -> Outcome:
     try:
-        path = result()
-        path = fspath(path) if isinstance(path, PathLike) else path
+        value = result()
+        value = fspath(value) if isinstance(value, PathLike) else value
     except Exception as error:
-        return Stored("", well_formed(describe(error)))
-    return Stored(well_formed(path) if isinstance(path, str) else "")
+        return None, describe(error)
+    if isinstance(value, (str, *BYTES)):
+        return as_text(value), None
+    return None, None if value is None else f"it returned {type(value).__name__}, not text"

@@ -103,6 +103,12 @@ class TurnGuardEvent:
         "unkeyable_args",
         "save",
         "save_failed",
+        "load_failed",
+        "shortened",
+        "mended",
+        "bad_reply",
+        "retry",
+        "prompt_dropped",
         "stop",
         "cleared",
         "cap_retry",
@@ -166,6 +172,9 @@ class ToolPolicy(TypedDict, total=False):
 Store = Callable[[str, str], "str | os.PathLike[str] | Awaitable[str | os.PathLike[str]]"]
 """Saves `(name, text)` somewhere, and returns the path by which the model can read it."""
 
+Load = Callable[[str], "str | bytes | Awaitable[str | bytes | None] | None"]
+"""Fetches the text that `store` was given under this name, or `None` if it is not there."""
+
 
 class FinalizeOptions(TypedDict, total=False):
     """The defaults are listed in docs/reference.md. `None` takes the default."""
@@ -183,6 +192,7 @@ class FinalizeOptions(TypedDict, total=False):
     read_tool: ReadTool | None
     max_saved_bytes: int | None
     store: Store | None
+    load: Load | None
     on_event: Callable[[TurnGuardEvent], object] | None
 
 
@@ -194,3 +204,4 @@ class TurnGuardOptions(FinalizeOptions, total=False):
     policy: Literal["progress", "consecutive"] | None
     observe: bool | None
     runaway: Literal["text", "all", "none"] | None
+    max_steps: int | None

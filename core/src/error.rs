@@ -59,14 +59,6 @@ impl Error {
         Self { code: ErrorCode::InvalidArgument, ..Self::invalid_option(name, allowed, got) }
     }
 
-    /// The error for a guard that is called while it is reading a call's arguments.
-    #[must_use]
-    pub fn guard_in_use() -> Self {
-        let message =
-            "the guard is reading another call's arguments: use it from one place at a time";
-        Self::new(ErrorCode::WrongOrder, message)
-    }
-
     /// The error for a step whose tools return after the guard has moved on.
     #[must_use]
     pub fn step_abandoned() -> Self {

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::loops::Pattern;
-use crate::offload::{Offloaded, Origin, Saved};
+use crate::store::Saved;
+use crate::text::char_count;
 
 /// Something that happened. Unless it happened to one call, the name and the id are empty.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -159,6 +160,19 @@ pub enum ReplyPart {
     Call,
 }
 
+impl EventKind {
+    /// The report that the model is shown `shown` in place of `text`.
+    pub(crate) fn shortened(text: &str, shown: &str) -> Self {
+        Self::Shortened { chars_before: char_count(text), chars_after: char_count(shown) }
+    }
+
+    /// The report, under `observe`, of a result of so many `chars` that is too long.
+    pub(crate) fn not_shortened(chars: usize) -> Self {
+        let reason = format!("without observe, its {chars} characters would have been saved");
+        Self::PassedThrough { reason }
+    }
+}
+
 impl From<EventKind> for Event {
     fn from(kind: EventKind) -> Self {
         Self::new(kind, "", "")
@@ -166,14 +180,6 @@ impl From<EventKind> for Event {
 }
 
 impl Event {
-    /// The report of a save, unless none was attempted.
-    #[must_use]
-    pub fn of_save(origin: &Origin, offloaded: &Offloaded) -> Option<Self> {
-        let failed = || offloaded.save_error.clone().map(|error| EventKind::SaveFailed { error });
-        let kind = offloaded.saved.clone().map(EventKind::Save).or_else(failed)?;
-        Some(Self::new(kind, &origin.tool_name, &origin.tool_call_id))
-    }
-
     pub(crate) fn new(kind: EventKind, tool_name: &str, tool_call_id: &str) -> Self {
         let (tool_name, tool_call_id) = (tool_name.to_owned(), tool_call_id.to_owned());
         Self { kind, tool_name, tool_call_id, model: None, conversation_id: None }

@@ -18,6 +18,7 @@ mod preview;
 mod settings;
 mod step;
 mod store;
+mod task;
 mod text;
 mod tokens;
 mod window;
@@ -32,32 +33,18 @@ pub use call::provider_errors::{
     classify_provider_error,
 };
 pub use call::runaway::RepetitionWatch;
-pub use content::{Finalized, ToolCall, ToolResult};
+pub use content::{ToolCall, ToolResult};
 pub use error::{Error, ErrorCode};
 pub use event::{Event, EventKind, HistoryFault, ReplyPart};
 pub use fields::Naming;
-pub use guard::{StepResult, TurnGuard, finalize_tool_result};
+pub use guard::{Finalized, StepResult, TurnGuard, finalize_tool_result, read_saved_output};
 pub use loops::{Action, Pattern};
-pub use offload::{Saved, SavedOutputTool, read_saved_output};
 pub use options::{Options, Placement, Policy, ReadTool, Runaway, ToolPolicy};
 pub use settings::Settings;
 pub use step::{Reminder, STOPPED_TEXT};
+pub use store::{Saved, SavedOutputTool};
 pub use tokens::{TokenCounter, estimate_text_tokens, estimate_tokens};
 pub use wire::{PreparedRequest, RequestFormat, prepare_request};
-
-/// The parts that [`TurnGuard`] is made of, for bindings and async hosts. Start at [`parts::Turn`].
-pub mod parts {
-    pub use crate::call::cap::CapSetting;
-    pub use crate::call::provider_errors::sent_cap_from_json;
-    pub use crate::content::{Layout, TextPart};
-    pub use crate::loops::{
-        Answer, AnswerReader, CallHead, KeyWriter, MAX_ARG_DEPTH, MAX_ARG_VALUES, Unkeyable,
-    };
-    pub use crate::offload::{Cut, FileName, Namer, Offload, Offloaded, Origin};
-    pub use crate::step::{LOST_RESULT_TEXT, Plan, REFUSED_REPEAT_TEXT, Returned, Turn};
-    pub use crate::text::{SLICE_CHARS, Text};
-    pub use crate::tokens::estimate_json_tokens;
-}
 
 /// What only turnguard's own bindings use. It may change in any release.
 #[doc(hidden)]
@@ -65,7 +52,12 @@ pub mod bindings {
     pub use crate::call::*;
     pub use crate::content::*;
     pub use crate::conversation::*;
+    pub use crate::guard::*;
     pub use crate::kimi::*;
-    pub use crate::settings::*;
+    pub use crate::loops::{CallHead, MAX_ARG_DEPTH, MAX_ARG_VALUES};
+    pub use crate::offload::Origin;
+    pub use crate::step::*;
+    pub use crate::task::*;
+    pub use crate::tokens::*;
     pub use crate::wire::*;
 }

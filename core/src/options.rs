@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::error::Error;
-use crate::fields::{Fields, Naming, count};
+use crate::fields::{self, Naming, expecting};
 
 /// Options for finalizing tool results. `None` takes the default.
 ///
@@ -16,22 +16,28 @@ use crate::fields::{Fields, Naming, count};
 /// options.max_chars = Some(20_000);
 /// assert!(turnguard::TurnGuard::new(options).is_ok());
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Options {
     /// Where oversized output is saved.
+    #[serde(deserialize_with = "folder")]
     pub output_dir: Option<PathBuf>,
     /// Longer text is saved and previewed.
+    #[serde(deserialize_with = "size")]
     pub max_chars: Option<usize>,
     /// How much of the start a preview shows.
     pub preview_head_chars: Option<usize>,
     /// How much of the end a preview shows.
     pub preview_tail_chars: Option<usize>,
     /// The counts from which reminders 1, 2 and 3 are sent.
+    #[serde(skip)]
     pub remind_at: Option<[u64; 3]>,
     /// The count from which the turn is stopped.
+    #[serde(skip)]
     pub stop_at: Option<u64>,
     /// Replacement reminder texts. `{count}` and `{tool}` are filled in.
+    #[serde(deserialize_with = "three_texts")]
     pub reminders: Option<[String; 3]>,
     /// Where a reminder goes.
     pub reminder_placement: Option<Placement>,
@@ -40,10 +46,12 @@ pub struct Options {
     /// The quota on turnguard's own files in `output_dir`.
     pub max_saved_bytes: Option<u64>,
     /// The budget for one step's results together.
+    #[serde(deserialize_with = "size")]
     pub max_step_chars: Option<usize>,
     /// Exceptions for single tools, by name.
     pub tools: HashMap<String, ToolPolicy>,
     /// From this count on, a repeat is not run.
+    #[serde(deserialize_with = "repeat_count")]
     pub refuse_repeats: Option<u64>,
     /// What counts as a repeat.
     pub policy: Option<Policy>,
@@ -58,11 +66,39 @@ pub struct Options {
     /// Which loops end a streamed reply.
     pub runaway: Option<Runaway>,
     /// After so many steps in a turn, the next is the last step.
+    #[serde(deserialize_with = "step_count")]
     pub max_steps: Option<u64>,
+    /// JSON's form of `remind_at` and `stop_at`.
+    pub(crate) thresholds: Thresholds,
+    // The rest concern the caller's functions, which stay in the binding.
+    pub(crate) concurrent: bool,
+    pub(crate) store: Option<Function>,
+    pub(crate) load: Option<Function>,
+    pub(crate) on_event: Option<Function>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Thresholds {
+    #[serde(deserialize_with = "three_counts")]
+    pub(crate) remind: Option<[u64; 3]>,
+    pub(crate) stop: Option<u64>,
+}
+
+/// Stands for a function of the caller's.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Function;
+
+impl<'de> Deserialize<'de> for Function {
+    fn deserialize<D: serde::Deserializer<'de>>(given: D) -> Result<Self, D::Error> {
+        expecting!(marker: Value, "a function", |it| fields::foreign_type(it) == Some("of type function"));
+        marker(given).map(|_| Self)
+    }
 }
 
 /// Which loops end a streamed reply. The event comes in any case.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Runaway {
     /// Those in text or thinking.
@@ -74,7 +110,8 @@ pub enum Runaway {
 }
 
 /// Where a reminder goes in a result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Placement {
     /// First, where it survives a later head-only cut.
     Prepend,
@@ -85,7 +122,8 @@ pub enum Placement {
 }
 
 /// What counts as a repeat.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Policy {
     /// A step that brings no new information.
     Progress,
@@ -94,7 +132,8 @@ pub enum Policy {
 }
 
 /// Exceptions for one tool.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ToolPolicy {
     /// `Some(false)` runs every duplicate in a step.
@@ -104,29 +143,37 @@ pub struct ToolPolicy {
     /// The tool is meant to be called until its answer changes.
     pub polling: bool,
     /// Top-level arguments that do not make a call different.
+    #[serde(deserialize_with = "names")]
     pub ignore_args: Vec<String>,
     /// Takes the place of [`Options::max_chars`] for this tool.
+    #[serde(deserialize_with = "size")]
     pub max_chars: Option<usize>,
-    /// Its results are instructions, such as a skill, and are never cleared.
+    /// Its results are instructions, such as a skill. They are shown whole, and never cleared.
     pub keep: bool,
 }
 
 /// The name and parameters of a tool that pages through a file.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ReadTool {
     /// The tool's name.
+    #[serde(deserialize_with = "name")]
     pub name: String,
     /// The parameter for the file.
+    #[serde(deserialize_with = "name")]
     pub path_arg: String,
     /// The parameter for the first line, counted from 1.
+    #[serde(deserialize_with = "name")]
     pub offset_arg: String,
     /// The parameter for the number of lines.
+    #[serde(deserialize_with = "name")]
     pub limit_arg: String,
     /// The parameter for the first character, counted from 0, if there is one.
+    #[serde(deserialize_with = "optional_name")]
     pub char_offset_arg: Option<String>,
     /// The parameter for a search pattern, if there is one.
+    #[serde(deserialize_with = "optional_name")]
     pub pattern_arg: Option<String>,
 }
 
@@ -150,100 +197,26 @@ impl Options {
     /// # Errors
     /// If an option is unknown or has the wrong type.
     pub fn from_json(json: &Value, naming: Naming) -> Result<Self, Error> {
-        Fields::read(json, naming, |fields| {
-            let (remind_at, stop_at) = fields.nested("thresholds", thresholds)?.unwrap_or_default();
-            let options = Self {
-                output_dir: fields.get("outputDir", "a folder's path", name)?.map(PathBuf::from),
-                max_chars: fields.get("maxChars", "a whole number, 1 or more", count)?,
-                preview_head_chars: fields.count("previewHeadChars")?,
-                preview_tail_chars: fields.count("previewTailChars")?,
-                remind_at,
-                stop_at,
-                reminders: fields.get("reminders", "three texts", |it| three(it, name))?,
-                reminder_placement: fields.choice("reminderPlacement", PLACEMENTS)?,
-                read_tool: fields.nested("readTool", read_tool)?,
-                max_saved_bytes: fields.count("maxSavedBytes")?,
-                max_step_chars: fields.get("maxStepChars", "a whole number, 1 or more", count)?,
-                tools: tools(fields)?,
-                refuse_repeats: fields.get("refuseRepeats", "a whole number, 2 or more", count)?,
-                policy: fields.choice("policy", POLICIES)?,
-                preview_focus_chars: fields.count("previewFocusChars")?,
-                clean_output: fields.flag("cleanOutput")?.unwrap_or_default(),
-                max_context_tokens: fields.count("maxContextTokens")?,
-                observe: fields.flag("observe")?.unwrap_or_default(),
-                runaway: fields.choice("runaway", RUNAWAYS)?,
-                max_steps: fields.get("maxSteps", "a whole number, 1 or more", count)?,
-            };
-            // The bindings act on these three, since they concern the caller's functions.
-            fields.flag("concurrent")?;
-            fields.get("store", "a function", |_| None::<()>)?;
-            fields.get("onEvent", "a function", |_| None::<()>)?;
-            Ok(options)
-        })
+        let options: Self = fields::read(json, naming, "")?;
+        let Thresholds { remind: remind_at, stop: stop_at } = options.thresholds;
+        Ok(Self { remind_at, stop_at, ..options })
     }
 }
 
-const PLACEMENTS: &[(&str, Placement)] = &[
-    ("prepend", Placement::Prepend),
-    ("append", Placement::Append),
-    ("separate", Placement::Separate),
-];
-
-const POLICIES: &[(&str, Policy)] =
-    &[("progress", Policy::Progress), ("consecutive", Policy::Consecutive)];
-
-const RUNAWAYS: &[(&str, Runaway)] =
-    &[("text", Runaway::Text), ("all", Runaway::All), ("none", Runaway::None)];
-
-fn name(value: &Value) -> Option<String> {
-    value.as_str().filter(|text| !text.trim().is_empty()).map(str::to_owned)
+fn is_named(text: &str) -> bool {
+    !text.trim().is_empty()
 }
 
-fn list<T>(value: &Value, item: impl Fn(&Value) -> Option<T>) -> Option<Vec<T>> {
-    value.as_array()?.iter().map(item).collect()
-}
-
-fn three<T>(value: &Value, item: impl Fn(&Value) -> Option<T>) -> Option<[T; 3]> {
-    list(value, item)?.try_into().ok()
-}
-
-fn thresholds(fields: &mut Fields<'_>) -> Result<(Option<[u64; 3]>, Option<u64>), Error> {
-    let remind = fields.get("remind", "three whole numbers", |it| three(it, count))?;
-    Ok((remind, fields.count("stop")?))
-}
-
-fn read_tool(fields: &mut Fields<'_>) -> Result<ReadTool, Error> {
-    let default = ReadTool::default();
-    let mut field = |key| fields.get(key, "a name", name);
-    Ok(ReadTool {
-        name: field("name")?.unwrap_or(default.name),
-        path_arg: field("pathArg")?.unwrap_or(default.path_arg),
-        offset_arg: field("offsetArg")?.unwrap_or(default.offset_arg),
-        limit_arg: field("limitArg")?.unwrap_or(default.limit_arg),
-        char_offset_arg: field("charOffsetArg")?,
-        pattern_arg: field("patternArg")?,
-    })
-}
-
-fn tools(fields: &mut Fields<'_>) -> Result<HashMap<String, ToolPolicy>, Error> {
-    let naming = fields.naming();
-    let tools = fields.get("tools", "an object with an entry per tool name", Value::as_object)?;
-    let entry = |(tool, policy): (&String, &Value)| {
-        let policy = Fields::read_at(&format!("tools.{tool}"), policy, naming, tool_policy)?;
-        Ok((tool.clone(), policy))
-    };
-    tools.into_iter().flatten().filter(|(_, policy)| !policy.is_null()).map(entry).collect()
-}
-
-fn tool_policy(fields: &mut Fields<'_>) -> Result<ToolPolicy, Error> {
-    Ok(ToolPolicy {
-        dedupe: fields.flag("dedupe")?,
-        read_only: fields.flag("readOnly")?.unwrap_or_default(),
-        polling: fields.flag("polling")?.unwrap_or_default(),
-        ignore_args: fields
-            .get("ignoreArgs", "a list of argument names", |it| list(it, name))?
-            .unwrap_or_default(),
-        max_chars: fields.get("maxChars", "a whole number, 1 or more", count)?,
-        keep: fields.flag("keep")?.unwrap_or_default(),
-    })
-}
+expecting!(name: String, "a name", |it| is_named(it));
+expecting!(optional_name: Option<String>, "a name", |it| it.as_deref().is_none_or(is_named));
+expecting!(names: Vec<String>, "a list of argument names", |it| it.iter().all(|it| is_named(it)));
+expecting!(folder: Option<PathBuf>, "a folder's path", |it| {
+    it.iter().all(|path| is_named(&path.to_string_lossy()))
+});
+expecting!(three_texts: Option<[String; 3]>, "three texts", |it| {
+    it.iter().flatten().all(|text| is_named(text))
+});
+expecting!(three_counts: Option<[u64; 3]>, "three whole numbers");
+expecting!(size: Option<usize>, "a whole number, 1 or more");
+expecting!(step_count: Option<u64>, "a whole number, 1 or more");
+expecting!(repeat_count: Option<u64>, "a whole number, 2 or more");

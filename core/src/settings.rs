@@ -2,13 +2,15 @@
 
 use std::path::PathBuf;
 
+use serde_json::Value;
+
 use crate::error::Error;
 use crate::fields::Naming;
 use crate::loops::{Ladder, RepeatRules};
 use crate::offload::{Folder, OffloadRules};
 use crate::options::{Options, Placement, Policy, Runaway};
 use crate::preview::PreviewRules;
-use crate::store::OutputDir;
+use crate::store::{OutputDir, SavedOutputTool};
 use crate::window::Window;
 
 /// agent-core's limit. Text of exactly this length passes.
@@ -16,17 +18,15 @@ pub(crate) const MAX_CHARS: usize = 50_000;
 /// Four results of the largest size. A step of exactly this length passes.
 const MAX_STEP_CHARS: usize = 200_000;
 const MAX_SAVED_BYTES: u64 = 1 << 30;
-/// How long the bindings wait for the caller's store: time to upload 100 MB on a slow line.
-pub const STORE_SECONDS: u32 = 60;
-/// Why a store failed that took longer.
-pub const STORE_TIMED_OUT: &str = "it gave no answer within 60 seconds";
 /// agent-core's ladder. Each rung applies from its count on.
 const LADDER: Ladder = Ladder { remind: [3, 5, 8], stop: 12 };
 
 /// Checked [`Options`], which any number of turns can share.
 #[derive(Clone, Debug)]
-#[expect(clippy::struct_excessive_bools, reason = "they are independent options")]
 pub struct Settings {
+    /// As they were given.
+    pub(crate) options: Options,
+    naming: Naming,
     pub(crate) repeats: RepeatRules,
     pub(crate) offload: OffloadRules,
     pub(crate) preview: PreviewRules,
@@ -34,10 +34,8 @@ pub struct Settings {
     pub(crate) reminders: Option<[String; 3]>,
     /// `None` is agent-core's place, the end, for as long as the text and the reminder fit.
     pub(crate) placement: Option<Placement>,
+    pub(crate) max_chars: usize,
     pub(crate) max_step_chars: usize,
-    /// Limits that were given do not shrink to suit the window.
-    pub(crate) has_max_chars: bool,
-    pub(crate) has_max_step_chars: bool,
     pub(crate) clean_output: bool,
     pub(crate) observe: bool,
     pub(crate) runaway: Runaway,
@@ -72,13 +70,19 @@ impl Settings {
         if let Some(count) = options.refuse_repeats {
             at_least(2, "refuseRepeats", count, naming)?;
         }
-        let preview = PreviewRules::new(&options, max_chars, max_step_chars, naming)?;
+        let mut preview = PreviewRules::new(&options, max_chars, max_step_chars, naming)?;
+        // Only our own paging tool can make use of `load`.
+        if options.load.is_some() && options.read_tool.is_none() {
+            preview.reader = SavedOutputTool::new().read_tool.into();
+        }
         let PreviewRules { head_chars, tail_chars, focus_chars, .. } = preview;
         let quota = Some(options.max_saved_bytes.unwrap_or(MAX_SAVED_BYTES));
         let window = options.max_context_tokens.and_then(Window::new);
         let sizes =
             [options.preview_head_chars, options.preview_tail_chars, options.preview_focus_chars];
         Ok(Self {
+            options: options.clone(),
+            naming,
             repeats: RepeatRules {
                 ladder: ladder(&options)?,
                 policy: options.policy.unwrap_or(Policy::Progress),
@@ -109,18 +113,54 @@ impl Settings {
             reminders: options.reminders,
             placement: Some(options.reminder_placement.unwrap_or(Placement::Prepend)),
             max_step_chars,
-            has_max_chars: options.max_chars.is_some(),
-            has_max_step_chars: options.max_step_chars.is_some(),
+            max_chars,
             clean_output: options.clean_output,
             observe: options.observe,
             runaway: options.runaway.unwrap_or(Runaway::Text),
         })
     }
 
+    /// Reads and checks options as the Node and Python packages take them.
+    ///
+    /// # Errors
+    /// If an option is unknown, of the wrong type or out of range.
+    pub fn from_json(json: &Value, naming: Naming) -> Result<Self, Error> {
+        Self::new(Options::from_json(json, naming)?, naming)
+    }
+
+    /// The options as they were given.
+    #[must_use]
+    pub const fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// How the caller spells the names of options.
+    #[must_use]
+    pub const fn naming(&self) -> Naming {
+        self.naming
+    }
+
+    /// Whether outputs go to the caller's `store` instead of the output folder.
+    #[must_use]
+    pub const fn has_store(&self) -> bool {
+        self.options.store.is_some()
+    }
+
+    /// Whether the caller's `load` can fetch a saved output.
+    #[must_use]
+    pub const fn has_load(&self) -> bool {
+        self.options.load.is_some()
+    }
+
+    /// Limits that were not given shrink to suit `window`.
+    pub(crate) fn set_window(&mut self, window: Option<Window>) {
+        self.preview.set_window(window);
+    }
+
     /// These settings with `dir` as the output folder, unless one was set.
     #[must_use]
     pub fn or_output_dir(mut self, dir: PathBuf) -> Self {
-        if self.offload.folder.is_default() {
+        if self.output_dir.is_default() {
             self.output_dir = OutputDir::new(Some(dir.clone()), self.output_dir.quota);
             self.offload.folder = Folder::new(Some(dir));
         }
@@ -130,7 +170,7 @@ impl Settings {
     /// Text up to this length is not saved for its own size.
     #[must_use]
     pub const fn max_chars(&self) -> usize {
-        self.offload.max_chars
+        self.max_chars
     }
 
     /// Whether a verdict depends on what a call returned.

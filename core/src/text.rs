@@ -2,31 +2,8 @@
 
 use std::fmt::Write;
 
-/// Bindings hand text over in slices of at most this many characters, which bounds both their
-/// buffers and the time that a runtime's main thread is held.
-pub const SLICE_CHARS: usize = 1 << 18;
-
 /// A tool name or call id is shown to the model up to this length.
 const LABEL_CHARS: usize = 200;
-
-/// Text in whatever form the caller's runtime holds it.
-pub trait Text {
-    /// The length in UTF-16 code units.
-    fn char_count(&self) -> usize;
-
-    /// Gives `sink` the text in order, one slice or more, and tells it which is the last.
-    fn read(&self, sink: &mut dyn FnMut(&str, bool));
-}
-
-impl Text for &str {
-    fn char_count(&self) -> usize {
-        char_count(self)
-    }
-
-    fn read(&self, sink: &mut dyn FnMut(&str, bool)) {
-        sink(self, true);
-    }
-}
 
 /// The UTF-16 length of UTF-8 text, which may begin or end inside a character.
 pub(crate) fn char_count(text: impl AsRef<[u8]>) -> usize {

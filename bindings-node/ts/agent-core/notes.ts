@@ -4,19 +4,20 @@
 // by the id and the whole text: another agent's call with the same id does not match, and neither
 // does a tool's own text that looks like a reminder.
 
-import type { Plan } from '../native/index.js';
 import type { Config } from '../options/config.js';
-import { jsonText } from '../results/output.js';
+import { jsonText } from '../results/data.js';
 import { hostDefaults } from './defaults.js';
 import type { HostResult } from './shapes.js';
 
 export interface Note {
   readonly result: HostResult;
-  /** The text as it left the deduplicator, and as the tool returned it. */
+  /** The text as it left the deduplicator. */
   readonly text: string;
-  readonly ownText: string;
+  /** The output as the tool returned it. */
+  readonly own: HostResult['output'];
   readonly args: unknown;
-  readonly plan: Plan;
+  /** What core has left to do, unless the tool's own text fits. */
+  readonly cut: string | null;
   readonly config: Config;
 }
 
@@ -61,10 +62,7 @@ export function takeNote(id: string, text: string, result: HostResult): Note | u
   // Two agents got the same text under the same id. Only what holds for both is safe to use.
   const agreeOn = (read: (note: Note) => unknown): boolean =>
     candidates.length === 1 || candidates.every((note) => read(note) === read(first));
-  // When a step began says only which files a quota spares, and either time will do.
-  const edits = ({ plan }: Note): string =>
-    JSON.stringify([plan.before, plan.after, { ...plan.cut, stepBegan: 0 }]);
-  if (!agreeOn(edits)) return undefined;
+  if (!agreeOn((note) => note.cut)) return undefined;
   const args = agreeOn((note) => jsonText(note.args)) ? first.args : undefined;
   const config = agreeOn((note) => note.config) ? first.config : hostDefaults();
   if (args !== first.args || config !== first.config) return { ...first, args, config };

@@ -1,12 +1,13 @@
 // Core's state machine behind the protocol that both engines speak: calls are known by id, are
 // finalized in any order, and a duplicate waits for its original.
 
-import { type Action, Planner } from '../guard/planner.js';
-import { constants } from '../native/index.js';
+import { hostArgsJson } from '../guard/args.js';
+import type { Finished } from '../guard/finalize.js';
+import { constants, type Guard, type NativeCall, native } from '../native/index.js';
 import { type Config, emit } from '../options/config.js';
-import { cleaned, measure, surround } from '../results/output.js';
-import { Returned } from '../results/returned.js';
+import { finish } from '../results/task.js';
 import { hostDefaults } from './defaults.js';
+import { hostResultForCore, hostText, patchedOutput } from './host-output.js';
 import { leaveNote, type Note } from './notes.js';
 import type { HostResult, Placeholder, RepeatProperties } from './shapes.js';
 
@@ -16,7 +17,6 @@ const ACTIONS = ['none', 'r1', 'r2', 'r3'] as const;
 /** A call of the open step that is no duplicate. */
 interface Original {
   readonly index: number;
-  readonly action: Action;
   readonly args: unknown;
   settled: boolean;
   result: HostResult | undefined;
@@ -38,7 +38,7 @@ export class HostRepeats {
   readonly #stop: object;
   /** Text up to this length passes the budget step, with or without a note. */
   readonly #passingChars: number;
-  #planner: Planner;
+  #core: Guard;
   /** By index in the step. A duplicate has its original. */
   #step: Original[] = [];
   readonly #registered = new Map<string, Registered>();
@@ -49,11 +49,11 @@ export class HostRepeats {
     this.#config = config;
     this.#stop = stop;
     this.#passingChars = Math.min(this.#config.maxChars, hostDefaults().maxChars);
-    this.#planner = new Planner(this.#config);
+    this.#core = new native.Guard(this.#config.settings);
   }
 
   beginTurn(): void {
-    this.#planner = new Planner(this.#config);
+    this.#core = new native.Guard(this.#config.settings);
   }
 
   beginStep(): void {
@@ -64,11 +64,11 @@ export class HostRepeats {
     this.#withdrawNotes = undefined;
     if (this.#registered.size > 0) this.#registered.clear();
     this.#step = [];
-    this.#planner.beginStep();
+    this.#core.beginStep();
   }
 
   endStep(): void {
-    this.#planner.endStep();
+    this.#core.endStep();
   }
 
   has(id: string): boolean {
@@ -77,11 +77,11 @@ export class HostRepeats {
 
   /** Registers a call. Returns what stands in for its result if it is not to be run. */
   check(id: string, name: string, args: unknown): Placeholder | null {
-    const action = this.#planner.check({ id: String(id), name: String(name), args }, true);
+    const call = { id: String(id), name: String(name), args: hostArgsJson(args) } as NativeCall;
+    const action = this.#core.check(call);
     const index = this.#step.length;
     const original = (typeof action === 'number' && this.#step[action]) || {
       index,
-      action,
       args,
       settled: false,
       result: undefined,
@@ -99,7 +99,7 @@ export class HostRepeats {
   duplicateKind(): 'same_step' | 'cross_step' | undefined {
     const index = this.#step.length - 1;
     if (this.#step[index]?.index !== index) return 'same_step';
-    return this.#planner.followsItself(index) ? 'cross_step' : undefined;
+    return this.#core.followsItself(index) ? 'cross_step' : undefined;
   }
 
   /** A promise only if the result has to wait. `report` is told of a repeat. */
@@ -117,12 +117,10 @@ export class HostRepeats {
     const call = registered.original;
     const step = this.#step;
     // The host counts a call whose tool returned nothing, and leaves the complaint to its loop.
-    const returned = new Returned(result ?? PLACEHOLDER, true);
-    const digesting = returned.prepare(this.#config);
-    if (!digesting) return this.#judge(id, name, call, result, returned, report);
-    return digesting.then(() =>
-      this.#step === step ? this.#judge(id, name, call, result, returned, report) : result,
-    );
+    const sent = hostResultForCore(result ?? PLACEHOLDER);
+    const reading = finish<null>(this.#config, this.#core.give(call.index, sent));
+    const judge = () => this.#judge(id, name, call, result, report);
+    return reading?.then(() => (this.#step === step ? judge() : result)) ?? judge();
   }
 
   #judge(
@@ -130,31 +128,23 @@ export class HostRepeats {
     name: string,
     call: Original,
     given: HostResult,
-    returned: Returned,
     report: (it: Repeat) => void,
   ): HostResult {
     const config = this.#config;
-    const plan = this.#planner.planCall(call.index, call.action === 'refuse' ? undefined : returned);
-    const shown = plan.clean ? (cleaned(returned.output) as HostResult['output'] | undefined) : undefined;
-    const own = shown === undefined ? returned.output : measure(shown, true);
-    const ownText = own.text;
-    let result = shown === undefined ? given : { ...given, output: shown };
-    let text = ownText;
-    if (plan.before || plan.after) {
-      const output = surround(own, plan, (it) => it) as HostResult['output'];
-      text = typeof output === 'string' ? output : plan.before + ownText + plan.after;
-      result = { ...result, output };
-    }
-    if (plan.after && result.spill) {
+    const [done, appended, cut] = this.#plan(call.index);
+    const own = given?.output ?? '';
+    let result = done.patches.length > 0 ? { ...given, output: patchedOutput(own, done.patches) } : given;
+    if (appended && result.spill) {
       // The host's own budget step may show nothing of the text's end, but always shows this.
-      result = { ...result, spill: { ...result.spill, suffix: (result.spill.suffix ?? '') + plan.after } };
+      result = { ...result, spill: { ...result.spill, suffix: (result.spill.suffix ?? '') + appended } };
     }
-    if (plan.stopTurn) result = { ...result, ...this.#stop };
-    if (plan.cut || text.length > this.#passingChars) {
-      call.note = { result, text, ownText, args: call.args, plan, config };
+    if (done.events.some((it) => it.type === 'repeat' && it.stopTurn)) result = { ...result, ...this.#stop };
+    const text = hostText(result?.output);
+    if (cut || text.length > this.#passingChars) {
+      call.note = { result, text, own, args: call.args, cut, config };
       this.#leaveNote(id, call.note);
     }
-    for (const event of plan.events) {
+    for (const event of done.events) {
       emit(config, event);
       if (event.type !== 'repeat') continue;
       report({
@@ -166,9 +156,13 @@ export class HostRepeats {
     return settle(call, result);
   }
 
+  #plan(index: number): [done: Finished, appended: string, cut: string | null] {
+    return JSON.parse(this.#core.planForHost(index));
+  }
+
   async #share(id: string, { index, original }: Registered): Promise<HostResult> {
     if (this.#config.onEvent && index !== original.index) {
-      for (const event of this.#planner.planCall(index).events) emit(this.#config, event);
+      for (const event of this.#plan(index)[0].events) emit(this.#config, event);
     }
     if (!original.settled) {
       await new Promise<void>((wake) => {

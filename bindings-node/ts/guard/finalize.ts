@@ -1,14 +1,12 @@
-// Carries out core's plan for one result.
-
 import { checked } from '../errors.js';
-import { native, type Plan } from '../native/index.js';
+import { type NativeCall, native } from '../native/index.js';
 import { type Config, configure, emit, plainCopy, requireString } from '../options/config.js';
-import { letNodeFreeHandles } from '../options/handles.js';
 import { optionsJson } from '../options/json.js';
-import { cleaned, measure, replaceText, surround } from '../results/output.js';
-import { Returned } from '../results/returned.js';
-import { offload } from '../results/slices.js';
-import type { Finalized, FinalizeOptions, ToolCall, ToolResult } from '../types.js';
+import { type Patch, patched } from '../results/patch.js';
+import { givenByCaller } from '../results/returned.js';
+import { finish } from '../results/task.js';
+import type { Finalized, FinalizeOptions, ToolResult, TurnGuardEvent } from '../types.js';
+import { argsJson } from './args.js';
 
 export interface FinalizeRequest extends FinalizeOptions {
   readonly toolName: string;
@@ -23,54 +21,34 @@ export interface FinalizeRequest extends FinalizeOptions {
 /** Saves and previews oversized output, then adds the reminder. For hosts that count repeats themselves. */
 export async function finalizeToolResult(request: FinalizeRequest): Promise<Finalized> {
   const { toolName, toolCallId, result, args, repeatCount, ...options } = plainCopy('request', request);
-  const call = {
-    id: requireString('toolCallId', toolCallId),
-    name: requireString('toolName', toolName),
-    args,
-  };
+  const [id, name] = [requireString('toolCallId', toolCallId), requireString('toolName', toolName)];
+  const call = { id, name, args: argsJson(args) } as NativeCall;
   const config = configure(options);
-  const returned = Returned.fromCaller(result);
-  const [chars, count] = [returned.output.text.length, optionsJson(repeatCount ?? 1)];
-  const plan: Plan = JSON.parse(
-    checked(() => native.planForCount(config.settings, call.name, call.id, chars, returned.sample(), count)),
-  );
-  return conclude(config, await shorten(config, call, returned, plan), plan);
+  const given = givenByCaller(result);
+  const count = optionsJson(repeatCount ?? 1);
+  const work = checked(() => native.finalizeCounted(config.settings, call, given.sent, count));
+  const finished = await finish<Finished>(config, work);
+  return conclude(config, finished, () => given.result);
 }
 
-/** @internal The first half of a plan: the result without its reminder, as duplicates share it. */
-export async function shorten(
+/** @internal What core has decided for one result. */
+export interface Finished extends Omit<Finalized, 'result'> {
+  /** The index of the call whose result is to be patched. With none, it is an error result. */
+  source: number | null;
+  patches: Patch[];
+  events: TurnGuardEvent[];
+}
+
+/** @internal Reports the events, and applies the patches. */
+export function conclude(
   config: Config,
-  call: ToolCall,
-  returned: Returned | undefined,
-  plan: Plan,
-): Promise<Finalized> {
-  await letNodeFreeHandles();
-  if (!returned) return { result: { output: plan.refusal ?? '', isError: true }, stopTurn: false };
-  const { output, result, stopTurn } = returned;
-  if (!plan.cut) {
-    const shown = plan.clean ? cleaned(output) : undefined;
-    return { result: shown === undefined ? result : { ...result, output: shown }, stopTurn };
-  }
-  const [{ preview, ...outcome }] = await Promise.all([
-    offload(config, call, output.text, plan.cut),
-    returned.takeDigest(),
-  ]);
-  const digest = returned.digest as string;
-  return { result: { ...result, output: replaceText(output, preview) }, stopTurn, ...outcome, digest };
-}
-
-/** @internal The second half: the reminder and the stop. */
-export function conclude(config: Config, shortened: Finalized, plan: Plan): Finalized {
-  const done = { ...shortened };
-  for (const event of plan.events) emit(config, event);
-  if (plan.reminder) done.reminder = plan.reminder;
-  if (plan.before || plan.after) {
-    const output = surround(measure(done.result.output), plan, (text) => text.toWellFormed());
-    done.result = { ...done.result, output };
-  }
-  if (plan.stopTurn) {
-    done.result = { ...done.result, stopTurn: true };
-    done.stopTurn = true;
-  }
-  return done;
+  { source, patches, events, ...done }: Finished,
+  resultOf: (index: number) => ToolResult,
+): Finalized {
+  for (const event of events) emit(config, event);
+  let result = source === null ? { output: '', isError: true } : resultOf(source);
+  if (patches.length > 0)
+    result = { ...result, output: patches.reduce<unknown>(patched, result.output) as object };
+  if (done.stopTurn && result.stopTurn !== true) result = { ...result, stopTurn: true };
+  return { result, ...done };
 }

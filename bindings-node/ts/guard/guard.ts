@@ -1,54 +1,60 @@
-import { TurnGuardError, wrongType } from '../errors.js';
-import { constants, type Plan } from '../native/index.js';
+import { checked, TurnGuardError, wrongType } from '../errors.js';
+import { constants, type Guard, type NativeCall, native, type Work } from '../native/index.js';
 import { type Config, configure, describe, requireString } from '../options/config.js';
-import { Returned } from '../results/returned.js';
+import { letNodeFreeHandles } from '../options/handles.js';
+import { givenByCaller, type Returned, returnedByTool } from '../results/returned.js';
+import { finish } from '../results/task.js';
 import type { Decision, Finalized, StepResult, ToolCall, ToolResult, TurnGuardOptions } from '../types.js';
-import { conclude, shorten } from './finalize.js';
-import { type Action, Planner } from './planner.js';
+import { argsJson } from './args.js';
+import { conclude, type Finished } from './finalize.js';
 
 /** For a host to end the turn with, when the model still calls tools after the stop. */
 export const STOPPED_TEXT: string = constants.stoppedText;
 
 /** A call of the open step. */
 interface Entry {
-  readonly call: ToolCall;
-  readonly action: Action;
-  shortened: Promise<Finalized> | undefined;
+  readonly id: string;
+  /** A number is the index of the call to reuse. */
+  readonly action: 'run' | 'refuse' | number;
+  returned?: Returned | undefined;
+  finalized?: Promise<Finalized>;
 }
 
 /** Guards one turn: the steps between two user messages. */
 export class TurnGuard {
   readonly #config: Config;
-  #planner: Planner;
+  #core: Guard;
   #step: Entry[] = [];
-  /** Set while a very long result is being digested, since later ones are judged after it. */
+  /** Set while a very long result is being read, since later ones are judged after it. */
   #backlog: Promise<unknown> | undefined;
 
   constructor(options?: TurnGuardOptions) {
     this.#config = configure(options);
-    this.#planner = new Planner(this.#config);
+    this.#core = new native.Guard(this.#config.settings);
   }
 
   /** The guard of which `snapshot()` gave `snapshot`. Options are not part of a snapshot. */
   static restore(snapshot: string, options?: TurnGuardOptions): TurnGuard {
     const guard = new TurnGuard(options);
-    guard.#planner = new Planner(guard.#config, requireString('snapshot', snapshot));
+    guard.#core = checked(
+      () => new native.Guard(guard.#config.settings, requireString('snapshot', snapshot)),
+    );
     return guard;
   }
 
   /** The turn's counts and hashes as JSON, taken between steps. It holds no tool text. */
   snapshot(): string {
-    return this.#planner.snapshot();
+    return checked(() => this.#core.snapshot());
   }
 
   /** Whether the turn has been stopped. Further calls are refused. */
   get stopped(): boolean {
-    return this.#planner.stopped();
+    return this.#core.stopped();
   }
 
   /** Says that the model can no longer see the results so far, as after a compaction. */
   forget(): void {
-    this.#planner.forget();
+    this.#core.forget();
   }
 
   /**
@@ -61,40 +67,40 @@ export class TurnGuard {
   ): Promise<StepResult> {
     if (!Array.isArray(calls)) throw wrongType('calls', 'an array', calls);
     if (typeof execute !== 'function') throw wrongType('execute', 'a function', execute);
-    const config = this.#config;
     const given: Call[] = [...calls];
-    const returns: (Returned | undefined)[] = [];
     this.beginStep();
     const step = this.#step;
+    const run = async (call: Call, index: number): Promise<void> => {
+      const returned = await runTool(execute, call);
+      this.#requireCurrent(step, given.length);
+      await this.#give(index, returned);
+    };
     try {
       for (const call of given) this.#check(call);
-      const running: Promise<unknown>[] = [];
-      for (let index = 0; index < given.length; index++) {
-        this.#requireCurrent(step, given.length);
+      const running: Promise<void>[] = [];
+      for (const [index, call] of given.entries()) {
         if (step[index]?.action !== 'run') continue;
-        const pending = runTool(config, execute, given[index] as Call, returns, index);
-        if (pending && config.concurrent) running.push(pending);
-        else if (pending) await pending;
+        if (this.#config.concurrent) running.push(run(call, index));
+        else await run(call, index);
       }
-      if (running.length > 0) await Promise.all(running);
+      await Promise.all(running);
       this.#requireCurrent(step, given.length);
     } catch (error) {
       if (this.#step === step) this.endStep();
       throw error;
     }
 
-    const plans = this.#planner.planStep(step.length, returns);
-    const stopTurn = this.stopped || returns.some((returned) => returned?.stopTurn);
+    const [planned, stopped] = [this.#core.planStep(), this.stopped];
+    this.#step = [];
     const results: Finalized[] = [];
-    for (const [index, plan] of plans.entries()) {
-      results.push(await this.#carryOut(step, index, returns[index], plan));
-    }
-    return { results, stopTurn };
+    for (const work of planned) results.push(await this.#carryOut(step, work));
+    await letNodeFreeHandles();
+    return { results, stopTurn: stopped || results.some((done) => done.stopTurn) };
   }
 
   /** Opens a step, and abandons any that is open. */
   beginStep(): void {
-    this.#planner.beginStep();
+    this.#core.beginStep();
     this.#step = [];
     this.#backlog = undefined;
   }
@@ -103,50 +109,54 @@ export class TurnGuard {
   checkToolCall(call: ToolCall): Decision {
     const action = this.#check(call);
     if (typeof action === 'string') return { action };
-    return { action: 'reuse', originalId: (this.#step[action] as Entry).call.id };
+    return { action: 'reuse', originalId: (this.#step[action] as Entry).id };
   }
 
   /** Finalizes the step's next call, which must have this `id`. Only one that ran has a `result`. */
   async finalizeToolResult(id: string, result?: ToolResult | string): Promise<Finalized> {
     requireString('id', id);
-    const given = result === undefined ? undefined : Returned.fromCaller(result);
+    const given = result === undefined ? undefined : givenByCaller(result);
     const step = this.#step;
-    const index = this.#planner.claim(id, given !== undefined);
-    const returned = step[index]?.action === 'run' ? given : undefined;
+    const index = checked(() => this.#core.claim(id, given !== undefined));
+    const entry = step[index] as Entry;
 
-    const digesting = returned?.prepare(this.#config);
-    if (digesting || this.#backlog) {
-      const backlog = Promise.all([this.#backlog, digesting]);
+    const reading = given && entry.action === 'run' ? this.#give(index, given) : undefined;
+    if (reading || this.#backlog) {
+      const backlog = Promise.all([this.#backlog, reading]);
       this.#backlog = backlog;
       await backlog;
       if (this.#backlog === backlog) this.#backlog = undefined;
       this.#requireCurrent(step, step.length);
     }
-    return this.#carryOut(step, index, returned, this.#planner.planCall(index, returned));
+    const work = checked(() => this.#core.planCall(index));
+    // A duplicate shares what became of its original.
+    const original = typeof entry.action === 'number' ? step[entry.action]?.finalized : undefined;
+    entry.finalized = original?.then(() => this.#carryOut(step, work)) ?? this.#carryOut(step, work);
+    await Promise.all([entry.finalized, letNodeFreeHandles()]);
+    return entry.finalized;
   }
 
   /** Closes the step. */
   endStep(): void {
-    this.#planner.endStep();
+    this.#core.endStep();
   }
 
-  #check(given: ToolCall): Action {
+  #check(given: ToolCall): Entry['action'] {
     const call = readCall(given);
-    const action = this.#planner.check(call, false);
-    this.#step.push({ call, action, shortened: undefined });
+    const action = checked(() => this.#core.check(call));
+    this.#step.push({ id: call.id, action });
     return action;
   }
 
-  async #carryOut(
-    step: Entry[],
-    index: number,
-    returned: Returned | undefined,
-    plan: Plan,
-  ): Promise<Finalized> {
-    const entry = step[index] as Entry;
-    const original = typeof entry.action === 'number' ? step[entry.action] : undefined;
-    entry.shortened = original?.shortened ?? shorten(this.#config, entry.call, returned, plan);
-    return conclude(this.#config, await entry.shortened, plan);
+  /** A promise only for a result that takes long to read. */
+  #give(index: number, returned: Returned): Promise<null> | null {
+    (this.#step[index] as Entry).returned = returned;
+    return finish<null>(this.#config, this.#core.give(index, returned.sent));
+  }
+
+  async #carryOut(step: Entry[], work: Work): Promise<Finalized> {
+    const finished = await finish<Finished>(this.#config, work);
+    return conclude(this.#config, finished, (index) => step[index]?.returned?.result as ToolResult);
   }
 
   #requireCurrent(step: Entry[], calls: number): void {
@@ -155,7 +165,7 @@ export class TurnGuard {
   }
 }
 
-function readCall(call: ToolCall): ToolCall {
+function readCall(call: ToolCall): NativeCall {
   if (typeof call !== 'object' || call === null) throw wrongType('call', 'an object', call);
   let copy: ToolCall;
   let stray: string | undefined;
@@ -179,30 +189,18 @@ function readCall(call: ToolCall): ToolCall {
   for (const flag of ['polling', 'dedupe', 'cutOff'] as const) {
     if (typeof (copy[flag] ?? true) !== 'boolean') throw wrongType(`call.${flag}`, 'a boolean', copy[flag]);
   }
-  return copy;
+  const { id, name, args, polling, dedupe, cutOff } = copy;
+  // The addon takes no null for a flag.
+  const flags = { polling: polling ?? undefined, dedupe: dedupe ?? undefined, cutOff: cutOff ?? undefined };
+  return { id, name, args: argsJson(args), ...flags } as NativeCall;
 }
 
-/** Puts the tool's result in `returns[index]`. A promise only if it is not there yet, or not ready. */
-function runTool<Call>(
-  config: Config,
-  execute: (call: Call) => unknown,
-  call: Call,
-  returns: (Returned | undefined)[],
-  index: number,
-): Promise<unknown> | undefined {
-  const keep = (value: unknown): Promise<unknown> | undefined => {
-    const returned = Returned.fromTool(value);
-    returns[index] = returned;
-    return returned.prepare(config);
-  };
-  const fail = (error: unknown): Promise<unknown> | undefined =>
-    isCancellation(error) ? Promise.reject(error) : keep({ output: describe(error), isError: true });
+async function runTool<Call>(execute: (call: Call) => unknown, call: Call): Promise<Returned> {
   try {
-    const value = execute(call);
-    const isPending = typeof (value as PromiseLike<unknown> | undefined)?.then === 'function';
-    return isPending ? Promise.resolve(value).then(keep).catch(fail) : keep(value);
+    return returnedByTool(await execute(call));
   } catch (error) {
-    return fail(error);
+    if (isCancellation(error)) throw error;
+    return returnedByTool({ output: describe(error), isError: true });
   }
 }
 

@@ -1,6 +1,6 @@
 import { checked, TurnGuardError, wrongType } from '../errors.js';
 import { native, type SettingsHandle } from '../native/index.js';
-import type { Store, TurnGuardEvent, TurnGuardOptions } from '../types.js';
+import type { Load, Store, TurnGuardEvent, TurnGuardOptions } from '../types.js';
 import { countHandle } from './handles.js';
 import { optionsJson } from './json.js';
 
@@ -8,35 +8,25 @@ import { optionsJson } from './json.js';
 export interface Config {
   readonly settings: SettingsHandle;
   readonly maxChars: number;
-  readonly readsAnswers: boolean;
-  readonly remind: readonly [number, number, number];
-  readonly stop: number;
   readonly concurrent: boolean;
   readonly store: Store | undefined;
+  readonly load: Load | undefined;
   readonly onEvent: TurnGuardOptions['onEvent'];
 }
 
 export function configure(options: TurnGuardOptions | undefined, forAgentCore = false): Config {
-  const { store, onEvent, ...rest } = plainCopy('options', options ?? {});
-  const json = optionsJson({ ...rest, store: unlessFunction(store), onEvent: unlessFunction(onEvent) });
-  const settings = checked(() => native.newSettings(json, forAgentCore));
+  const given = plainCopy('options', options ?? {});
+  const settings = checked(() => native.newSettings(optionsJson(given), forAgentCore));
   countHandle();
-  const { maxChars, readsAnswers, remind, stop } = JSON.parse(native.describeSettings(settings));
+  const { concurrent, store, load, onEvent } = given;
   return {
     settings,
-    maxChars,
-    readsAnswers,
-    remind,
-    stop,
-    concurrent: rest.concurrent === true,
+    maxChars: native.maxChars(settings),
+    concurrent: concurrent === true,
     store,
+    load,
     onEvent,
   };
-}
-
-/** Core refuses whatever is left under these names. */
-function unlessFunction(value: unknown): unknown {
-  return typeof value === 'function' ? undefined : value;
 }
 
 /** Reads an argument's fields once, so that its getters can neither throw nor change later. */

@@ -26,6 +26,11 @@ export function jsonText(value: unknown): string {
   }
 }
 
+/** What `jsonText` writes for `value`, one level deep. */
+export function dataOf(value: unknown): unknown {
+  return asData.call({ value }, 'value', (value as { toJSON?(): unknown } | undefined)?.toJSON?.() ?? value);
+}
+
 function asData(this: Record<string, unknown>, key: string, value: unknown): unknown {
   if (typeof value === 'bigint') return String(value);
   if (typeof value !== 'object' || value === null) return value;

@@ -1,83 +1,55 @@
-// What a tool returned, read once and handed to core.
+// What a tool returned, read once and written for core.
 
+import { randomUUID } from 'node:crypto';
+import { types } from 'node:util';
 import { TurnGuardError, wrongType } from '../errors.js';
-import { constants, type ResultFacts } from '../native/index.js';
-import { type Config, describe } from '../options/config.js';
+import { constants, type NativeResult, native } from '../native/index.js';
+import { describe } from '../options/config.js';
 import type { ToolResult } from '../types.js';
-import { isBytes } from './data.js';
-import { measure, mediaHash, type Output } from './output.js';
-import { digestOf } from './slices.js';
+import { asText, isBytes, isOpaque, jsonText } from './data.js';
 
-export class Returned {
-  readonly output: Output;
-  readonly stopTurn: boolean;
-  /** The result's own, or ours once it has been worked out. */
-  digest: string | undefined;
-  readonly #hasOwnDigest: boolean;
-  readonly #isError: boolean | undefined;
+export interface Returned {
+  readonly result: ToolResult;
+  readonly sent: NativeResult;
+}
 
-  constructor(
-    readonly result: ToolResult,
-    outputIsTextOrParts = false,
-  ) {
-    const { output, isError, is_error, stopTurn, digest } = result as ToolResult & { is_error?: unknown };
-    const measured = measure(output, outputIsTextOrParts);
-    // With no output, the other fields are all that can be news.
-    this.output = output == null ? { ...measured, media: otherFields(result) } : measured;
-    this.stopTurn = stopTurn === true;
-    this.digest = typeof digest === 'string' ? digest : undefined;
-    this.#hasOwnDigest = this.digest !== undefined;
-    this.#isError = [isError, is_error, measured.isError].find((flag) => typeof flag === 'boolean');
+/** From what `execute` returned: a result if it has an `output`, and otherwise the output. */
+export function returnedByTool(value: unknown): Returned {
+  const isWhole = isResult(value) && (value.output != null || Object.keys(value).every(isResultField));
+  const result = isWhole ? value : { output: value as ToolResult['output'] };
+  return { result, sent: forCore(result) };
+}
+
+/** From a caller's `result` argument. */
+export function givenByCaller(value: unknown): Returned {
+  try {
+    if (isResult(value)) return { result: value, sent: forCore(value) };
+    const returned = returnedByTool(value);
+    const { isJson, latin1, utf16 } = returned.sent;
+    if (!isJson || native.holdsParts(latin1 ?? utf16 ?? '')) return returned;
+  } catch (cause) {
+    throw new TurnGuardError('invalid_argument', `result could not be read: ${describe(cause)}`, { cause });
   }
+  throw wrongType('result', 'a string or an object with an output', value);
+}
 
-  /** From what `execute` returned: a result if it has an `output`, and otherwise the output. */
-  static fromTool(value: unknown): Returned {
-    const isWhole = isResult(value) && (value.output != null || otherFields(value).length === 0);
-    return new Returned(isWhole ? value : { output: value as ToolResult['output'] });
-  }
-
-  /** From a caller's `result` argument. */
-  static fromCaller(value: unknown): Returned {
-    try {
-      const returned = isResult(value) ? new Returned(value) : Returned.fromTool(value);
-      if (isResult(value) || typeof value === 'string' || isBytes(value)) return returned;
-      if (returned.output.map && !Array.isArray(value)) return returned;
-    } catch (cause) {
-      throw new TurnGuardError('invalid_argument', `result could not be read: ${describe(cause)}`, { cause });
-    }
-    throw wrongType('result', 'a string or an object with an output', value);
-  }
-
-  /** As much of the text as core reads in one piece. */
-  sample(): string {
-    return this.output.text.slice(0, constants.sliceChars);
-  }
-
-  facts({ readsAnswers }: Config): ResultFacts {
-    const { digest, output, stopTurn } = this;
-    const media = readsAnswers && digest === undefined ? mediaHash(output) : undefined;
-    const [hasOwnDigest, isError] = [this.#hasOwnDigest, this.#isError];
-    return { chars: output.text.length, digest, hasOwnDigest, media, isError, stopTurn } as ResultFacts;
-  }
-
-  /** Digests text that is longer than its sample, ahead of judging it. */
-  prepare({ readsAnswers }: Config): Promise<unknown> | undefined {
-    return readsAnswers && this.output.text.length > constants.sliceChars ? this.takeDigest() : undefined;
-  }
-
-  takeDigest(): Promise<unknown> | undefined {
-    const digest = this.digest ?? digestOf(this.output);
-    if (typeof digest !== 'string') return digest.then((value) => (this.digest = value));
-    this.digest = digest;
-    return undefined;
-  }
+export function forCore(result: ToolResult): NativeResult {
+  const { output, isError, is_error, stopTurn, digest } = result as ToolResult & { is_error?: unknown };
+  const isJson = typeof output !== 'string' && !isBytes(output);
+  const text = asText(output ?? null);
+  // What cannot be seen into is never taken for the same answer.
+  const isUnread = isJson && text === '{}' && isOpaque(output as object) && !types.isMap(output);
+  const flags = { isError, is_error, stopTurn, digest: digest ?? (isUnread ? randomUUID() : undefined) };
+  const hasFlags = Object.values(flags).some((flag) => flag !== undefined);
+  const fields = output == null ? jsonText({ ...result }) : hasFlags ? jsonText(flags) : '';
+  // The engine answers this at once for text that it holds as one byte a character.
+  return /[^\0-\xff]/.test(text) ? { utf16: text, isJson, fields } : { latin1: text, isJson, fields };
 }
 
 function isResult(value: unknown): value is ToolResult {
   return typeof value === 'object' && value !== null && 'output' in value;
 }
 
-function otherFields(result: ToolResult): unknown[] {
-  const known: readonly string[] = constants.resultFields;
-  return Object.entries(result).flatMap(([name, value]) => (known.includes(name) ? [] : [value]));
+function isResultField(name: string): boolean {
+  return constants.resultFields.includes(name);
 }

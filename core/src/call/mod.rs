@@ -5,3 +5,4 @@ pub(crate) mod provider_errors;
 pub(crate) mod runaway;
 
 pub use cap::{CapChange, CapFacts, CappedCall, Caps};
+pub use provider_errors::sent_cap_from_json;

@@ -1,14 +1,18 @@
-//! Finds, measures and replaces the text of a result.
+//! Finds, measures and replaces the text of a tool's output, in whichever shape it comes.
 
 mod clean;
-mod layout;
-mod output;
+mod edit;
+mod json;
+mod media;
+mod patch;
 mod result;
 mod shapes;
 mod text_map;
 
-pub use clean::clean;
-pub use layout::{Layout, TextPart};
-pub use result::{Finalized, RESULT_FIELDS, ToolCall, ToolResult};
-pub use shapes::{OUTLINE_DEPTH, OUTLINE_FIELDS, OUTLINE_WORDS, error_flag};
-pub use text_map::{Place, TextMap};
+pub(crate) use edit::Edited;
+pub use json::{SentResult, holds_parts};
+pub use patch::Patch;
+pub(crate) use result::args_text;
+pub use result::{Measured, RESULT_FIELDS, Returned, ToolCall, ToolResult};
+pub(crate) use shapes::has_unknown_blocks;
+pub(crate) use text_map::{has_media, text_of};

@@ -1,25 +1,11 @@
-//! The shapes in which MCP, Anthropic, Gemini, Bedrock and the AI SDK hold a tool's content.
+//! The shapes in which OpenAI, Anthropic, Gemini, Bedrock, MCP and the AI SDK hold a tool's content.
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use super::layout::Layout;
-
-/// The fields that these rules read. A binding may pass an outline of an output: an object with
-/// none of them is `{}`, and under any other name a list or an object is `{}`. Every string may be
-/// emptied, but those of [`OUTLINE_WORDS`].
-#[rustfmt::skip]
-pub const OUTLINE_FIELDS: &[&str] = &[
-    "type", "status", "isError", "is_error", "content", "parts", "value", "text", "json",
-    "resource", "source", "document", "searchResult", "image", "audio", "video", "inlineData",
-    "inline_data", "fileData", "file_data",
-];
-/// The fields whose words these rules read.
-pub const OUTLINE_WORDS: &[&str] = &["type", "status"];
-/// No rule reads deeper than this.
-pub const OUTLINE_DEPTH: usize = 8;
+use super::media::{field_names, is_media, only_field};
 
 /// Both spellings are read in every language, since a tool's need not be its host's.
-const ERROR_FLAGS: [&str; 2] = ["isError", "is_error"];
+pub(super) const ERROR_FLAGS: [&str; 2] = ["isError", "is_error"];
 const STRUCTURED: [&str; 2] = ["structuredContent", "structured_content"];
 
 /// What stands beside a result's content, and is not for the model to read.
@@ -29,12 +15,8 @@ const PROTOCOL_FIELDS: &[&str] = &[
     "tool_use_id", "toolUseId",
 ];
 
-/// What Gemini sets beside the one field that says what a part is.
-#[rustfmt::skip]
-const ANNOTATIONS: &[&str] = &[
-    "thought", "thoughtSignature", "thought_signature", "videoMetadata", "video_metadata",
-    "mediaResolution", "media_resolution",
-];
+/// The fields that lead from a part to its text.
+pub(super) type Way = &'static [&'static str];
 
 /// An object that holds a result's content, such as MCP's `CallToolResult`.
 pub(super) struct Envelope<'a> {
@@ -59,7 +41,7 @@ impl<'a> Envelope<'a> {
             "status" => bedrock_flag(output).is_some(),
             _ => name == key || PROTOCOL_FIELDS.contains(&name),
         };
-        let data: Vec<_> = names(output.as_object()?).filter(|name| !is_protocol(name)).collect();
+        let data: Vec<_> = field_names(output).filter(|name| !is_protocol(name)).collect();
         let is_plain = data.iter().all(|name| STRUCTURED.contains(name));
         let is_marked = own_flag(output).is_some()
             || kind == Some("tool_result")
@@ -69,7 +51,7 @@ impl<'a> Envelope<'a> {
             Value::Array(parts) if are_parts(parts) => {
                 is_plain || is_marked || parts.iter().any(is_surely_media)
             }
-            Value::Array(parts) => parts.is_empty() && is_marked,
+            Value::Array(parts) => kind == Some("tool_result") || parts.is_empty() && is_marked,
             _ => content.is_string() && is_plain && is_marked,
         };
         is_envelope.then_some(Self { key, content, data })
@@ -77,8 +59,7 @@ impl<'a> Envelope<'a> {
 }
 
 /// Whether `output` says that it is a failure, or that it is none.
-#[must_use]
-pub fn error_flag(output: &Value) -> Option<bool> {
+pub(super) fn error_flag(output: &Value) -> Option<bool> {
     let of_ai_sdk = matches!(output["type"].as_str(), Some("error-text" | "error-json"));
     let of_bedrock = || bedrock_flag(output).filter(|_| Envelope::of(output).is_some());
     own_flag(output).or(of_ai_sdk.then_some(true)).or_else(of_bedrock)
@@ -94,85 +75,81 @@ fn bedrock_flag(output: &Value) -> Option<bool> {
 }
 
 /// One item of a list of content parts.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Part<'a> {
-    /// A `text` or MCP `resource` part, and the way to its text.
-    Text(&'static [&'static str]),
-    /// Text in a part with no `type`, or a bare string.
-    Untyped(&'static [&'static str]),
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum PartKind {
+    /// A string is at the end of this way.
+    Text(Way),
     /// Bedrock's `json` part, or any other item with no `type`. It is read as its JSON text.
-    Data(&'static [&'static str]),
-    Block(Block<'a>),
-    /// Anything else, which keeps its place.
-    Media,
+    Data(Way),
+    /// A document or a search result, with a list of parts of its own at the end of this way.
+    Nested(Way),
+    /// Media, or a kind that we do not know. It keeps its place.
+    Other,
 }
 
-/// A document or a search result, which holds text and says where it is from.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Block<'a> {
-    /// The field that Bedrock wraps it in.
-    pub(super) wrapper: Option<&'static str>,
-    pub(super) labels: Vec<&'static str>,
-    /// The way from the wrapper to `body`, which is a string or a list of parts.
-    pub(super) way: &'static [&'static str],
-    pub(super) body: &'a Value,
-}
-
-impl<'a> Part<'a> {
-    pub(super) fn of(item: &'a Value) -> Self {
-        if let Some(text) = Layout::of_parts(std::slice::from_ref(item)).texts.first() {
-            return Self::Text(if text.in_resource { &["resource", "text"] } else { &["text"] });
-        }
-        match (item["type"].as_str(), only_field(item)) {
-            (Some("document" | "search_result" | "text-plain"), _) => Self::block(None, item),
-            (_, Some("document")) => Self::block(Some("document"), &item["document"]),
-            (_, Some("searchResult")) => Self::block(Some("searchResult"), &item["searchResult"]),
-            (_, Some("text")) if item["text"].is_string() => Self::Untyped(&["text"]),
-            (_, Some("json")) => Self::Data(&["json"]),
-            _ if item.is_string() => Self::Untyped(&[]),
-            (None, _) if !is_untyped_media(item) => Self::Data(&[]),
-            _ => Self::Media,
-        }
-    }
-
-    fn block(wrapper: Option<&'static str>, block: &'a Value) -> Self {
-        let ways: &[&[&str]] = match block["source"]["type"].as_str() {
-            Some("text") => &[&["source", "data"]],
-            _ if block["type"] == "text-plain" => &[&["text"]],
-            _ if block["source"].is_object() => &[&["source", "text"], &["source", "content"]],
-            _ if block["type"] == "document" => &[],
-            _ => &[&["content"]],
+impl PartKind {
+    pub(super) fn of(item: &Value) -> Self {
+        let ways: &[Way] = match (item["type"].as_str(), only_field(item)) {
+            (Some("text" | "input_text" | "text-plain"), _) => &[&["text"]],
+            (Some("resource"), _) => &[&["resource", "text"]],
+            (Some("document"), _) if item["source"]["type"] == "text" => &[&["source", "data"]],
+            (Some("document"), _) => &[&["source", "text"], &["source", "content"]],
+            (Some("search_result"), _) => &[&["content"]],
+            (Some(_), _) | (_, Some("cachePoint")) => &[],
+            (_, Some("document")) => {
+                &[&["document", "source", "text"], &["document", "source", "content"]]
+            }
+            (_, Some("searchResult")) => &[&["searchResult", "content"]],
+            (_, Some("text")) if item["text"].is_string() => &[&["text"]],
+            (_, Some("json")) => return Self::Data(&["json"]),
+            _ if item.is_string() => &[&[]],
+            _ if is_media(item) => &[],
+            _ => return Self::Data(&[]),
         };
-        let is_text = |item: &Value| item["text"].is_string();
-        let found = ways.iter().find_map(|&way| {
-            let body = way.iter().fold(block, |value, name| &value[name]);
-            let has_text = body.as_array().is_some_and(|items| items.iter().any(is_text));
-            (has_text || body.is_string() && way != ["content"]).then_some((way, body))
+        let found = ways.iter().find_map(|&way| match follow(item, way) {
+            // A row of the type `search_result` may have a string as its `content`.
+            Value::String(_) if way != ["content"] => Some(Self::Text(way)),
+            Value::Array(parts) if parts.iter().any(|part| part["text"].is_string()) => {
+                (way.last() == Some(&"content")).then_some(Self::Nested(way))
+            }
+            _ => None,
         });
-        let Some((way, body)) = found else { return Self::Media };
-        let labels = ["title", "name", "source", "context"];
-        let labels = labels.into_iter().filter(|name| block[name].is_string()).collect();
-        Self::Block(Block { wrapper, labels, way, body })
+        found.unwrap_or(Self::Other)
+    }
+}
+
+pub(super) fn follow<'a>(part: &'a Value, way: Way) -> &'a Value {
+    way.iter().fold(part, |value, name| &value[name])
+}
+
+/// Whether `item` could only be a content part.
+pub(super) fn is_known_part(item: &Value) -> bool {
+    match PartKind::of(item) {
+        PartKind::Other => is_media(item) || only_field(item) == Some("cachePoint"),
+        kind => !matches!(kind, PartKind::Text([]) | PartKind::Data([])),
     }
 }
 
 /// Whether `items` are content parts, and not rows of data.
 pub(super) fn are_parts(items: &[Value]) -> bool {
-    let is_known = |item: &Value| match Part::of(item) {
-        Part::Media => is_media(item),
-        part => !matches!(part, Part::Untyped([]) | Part::Data([])),
-    };
-    let may_be = |item: &Value| item["type"].is_string() || item.is_string() || is_known(item);
-    items.iter().all(may_be) && items.iter().any(is_known) || items.iter().any(is_surely_media)
+    let may_be = |item: &Value| item["type"].is_string() || item.is_string() || is_known_part(item);
+    items.iter().all(may_be) && items.iter().any(is_known_part) || items.iter().any(is_surely_media)
+}
+
+/// Whether `output` is a list with a block that is neither text nor media nor a document, such as
+/// Anthropic's `tool_reference`. A provider gives such a block a meaning that text would not have.
+pub(crate) fn has_unknown_blocks(output: &Value) -> bool {
+    let is_unknown = |item: &Value| item["type"].is_string() && !is_known_part(item);
+    output.as_array().is_some_and(|items| items.iter().any(is_unknown))
 }
 
 /// Whether `output` is a picture, a sound or a document that is not in a list.
 pub(super) fn is_lone_part(output: &Value) -> bool {
-    is_surely_media(output) || matches!(Part::of(output), Part::Block(_))
-}
-
-fn is_media(item: &Value) -> bool {
-    is_untyped_media(item) || Layout::of(std::slice::from_ref(item)).is_some()
+    let is_document = matches!(
+        output["type"].as_str().or_else(|| only_field(output)),
+        Some("document" | "search_result" | "searchResult" | "text-plain")
+    );
+    is_surely_media(output) || is_document && PartKind::of(output) != PartKind::Other
 }
 
 /// A record of the type `file` or `document` may have its `data` as text.
@@ -180,24 +157,5 @@ fn is_surely_media(item: &Value) -> bool {
     let is_seen_or_heard = |kind: &str| kind.contains("image") || kind.contains("audio");
     (item["type"].as_str().is_none_or(is_seen_or_heard) || item["source"].is_object())
         && is_media(item)
-        && Part::of(item) == Part::Media
-}
-
-fn is_untyped_media(item: &Value) -> bool {
-    only_field(item).is_some_and(|name| match name {
-        "inlineData" | "inline_data" | "fileData" | "file_data" => item[name].is_object(),
-        "image" | "audio" | "video" | "document" => item[name]["source"].is_object(),
-        _ => false,
-    })
-}
-
-/// Gemini's and Bedrock's parts are known by their one field.
-fn only_field(item: &Value) -> Option<&str> {
-    let mut names = names(item.as_object()?).filter(|name| !ANNOTATIONS.contains(name));
-    names.next().filter(|_| names.next().is_none())
-}
-
-/// A Pydantic model has all its fields, and most are null.
-fn names(object: &Map<String, Value>) -> impl Iterator<Item = &str> {
-    object.iter().filter(|(_, value)| !value.is_null()).map(|(name, _)| name.as_str())
+        && PartKind::of(item) == PartKind::Other
 }

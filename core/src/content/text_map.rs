@@ -1,161 +1,243 @@
 //! Where the text is in an output that holds content parts, and where new text goes.
 
-use serde::Serialize;
-use serde_json::{Value, json};
+use std::borrow::Cow;
 
-use super::layout::Layout;
-use super::shapes::{Block, Envelope, Part, are_parts, is_lone_part};
+use serde_json::{Map, Value};
 
-/// The way from an output to a value in it: names of fields, and places in lists.
-pub type Path = Vec<Value>;
+use super::shapes::{Envelope, PartKind, Way, are_parts, follow, is_lone_part};
+use crate::text::char_count;
 
-/// The paths that a caller follows to read an output's text, and to change it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct TextMap {
-    /// The output is one part, and the paths start from a list that holds it.
-    pub is_lone_part: bool,
+/// Fields that tell a provider what to cache. Clients move them from request to request, so they
+/// are no part of the text, and they outlive the part that they are on.
+const CACHE_MARKS: [&str; 3] = ["cache_control", "prompt_cache_breakpoint", "providerOptions"];
+
+/// The way from an output to a value in it: names of fields, and indices in lists.
+pub(super) type Path = Vec<String>;
+
+#[derive(Debug, Default)]
+pub(super) struct TextMap<'a> {
     /// What makes up the output's text, in order.
-    pub texts: Vec<Piece>,
+    pub(super) pieces: Vec<Piece<'a>>,
     /// The parts that are not text.
-    pub media: Vec<Path>,
-    /// What a preview stands for, to be removed from the last to the first before it is written.
-    pub dropped: Vec<Path>,
+    pub(super) media: Vec<&'a Value>,
+    /// What a preview stands for, besides the text at `start`.
+    pub(super) dropped: Vec<Path>,
+    /// The cache marks on what is dropped.
+    pub(super) marks: Map<String, Value>,
     /// Where a preview goes, or text that is put before the rest.
-    pub start: Place,
+    pub(super) start: Option<Slot<'a>>,
     /// Where text goes that is put after the rest.
-    pub end: Place,
+    pub(super) end: Option<Slot<'a>>,
+    /// The `type` of a new text part, unless the others have none.
+    pub(super) text_type: Option<&'static str>,
 }
 
-/// A piece of an output's text.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Piece {
-    /// What parts it from the piece before.
-    pub lead: String,
-    /// Leads to a string, or to data, which is read as its JSON text.
-    pub path: Path,
+#[derive(Debug)]
+pub(super) struct Piece<'a> {
+    pub(super) path: Path,
+    /// A string, or data, which is read as its JSON text.
+    pub(super) value: &'a Value,
+    /// The name of the field, if it is not a part's own text.
+    label: Option<&'a str>,
 }
 
 /// A place for text.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Place {
-    /// Leads to a string, or with `part` to where that is inserted in a list.
-    pub path: Path,
-    /// A new part, which still lacks its `text`.
-    pub part: Option<Value>,
+#[derive(Clone, Debug)]
+pub(super) enum Slot<'a> {
+    /// The string at `path`, which is in the part at `part`.
+    Text { part: Path, path: Path, text: &'a str },
+    /// A new part before this one.
+    Before(Path),
+    /// A new part after this one.
+    After(Path),
+    /// A new part in this empty list.
+    Within(Path),
 }
 
-impl TextMap {
+impl<'a> TextMap<'a> {
     /// The map of `output`, or `None` if it is a string or data.
-    #[must_use]
-    pub fn of(output: &Value) -> Option<Self> {
-        if let Some(items) = output.as_array() {
-            return are_parts(items).then(|| Self::of_parts(items));
-        }
-        if is_lone_part(output) {
-            return Some(Self {
-                is_lone_part: true,
-                ..Self::of_parts(std::slice::from_ref(output))
-            });
-        }
-        let Envelope { key, content, data } = Envelope::of(output)?;
-        let path = vec![key.into()];
+    pub(super) fn of(output: &'a Value) -> Option<Self> {
         let mut map = Self::default();
-        if let Some(parts) = content.as_array() {
-            map.read_parts(&path, parts);
+        if let Some(items) = output.as_array() {
+            are_parts(items).then(|| map.read_list(&Path::new(), items))?;
+        } else if is_lone_part(output) {
+            map.read_parts(&[(Path::new(), output)]);
         } else {
-            map.start = Place { path: path.clone(), part: None };
-            map.end = map.start.clone();
-            map.push("", path);
-        }
-        for name in data {
-            map.push(&label(name), vec![name.into()]);
-            map.dropped.push(vec![name.into()]);
+            map.read_envelope(output, &Envelope::of(output)?);
         }
         Some(map)
     }
 
-    /// The map of a list that is known to be content parts.
-    #[must_use]
-    pub fn of_parts(parts: &[Value]) -> Self {
-        let mut map = Self::default();
-        map.read_parts(&Path::new(), parts);
-        map
-    }
-
-    fn read_parts(&mut self, list: &Path, parts: &[Value]) {
-        let is_typed = parts.is_empty() || parts.iter().any(|part| part["type"].is_string());
-        let kind = Layout::of_parts(parts).text_type;
-        let new_part = |index: usize| Place {
-            path: joined(list, [index]),
-            part: Some(if is_typed { json!({ "type": kind }) } else { json!({}) }),
-        };
-        let (mut start, mut end, mut follows_plain_text) = (None, None, true);
-        for (index, item) in parts.iter().enumerate() {
-            let (at, part) = (joined(list, [index]), Part::of(item));
-            let is_plain_text = matches!(part, Part::Text(_));
-            let lead = if is_plain_text && follows_plain_text { "" } else { "\n" };
-            let (first_piece, holds_start) = (self.texts.len(), start.is_none());
-            let is_data = matches!(part, Part::Data(_));
-            match part {
-                Part::Media => {
-                    self.media.push(at);
-                    end = None;
-                    continue;
-                }
-                Part::Text(way) | Part::Untyped(way) | Part::Data(way) => {
-                    self.push(lead, joined(&at, way.iter().copied()));
-                    self.dropped.extend((is_data || !holds_start).then_some(at));
-                }
-                Part::Block(block) => self.read_block(at, &block, holds_start),
+    /// All that a preview stands for. Each piece starts a line.
+    pub(super) fn text(&self) -> Cow<'a, str> {
+        if let [Piece { value, label: None, .. }] = self.pieces[..] {
+            return as_text(value);
+        }
+        let mut text = String::new();
+        for piece in &self.pieces {
+            let own = piece.text();
+            if !text.is_empty() && !text.ends_with('\n') && !own.starts_with('\n') {
+                text.push('\n');
             }
-            let place = |piece: &Piece| Place { path: piece.path.clone(), part: None };
-            let first = self.texts.get(first_piece).filter(|_| !is_data).map(place);
-            start.get_or_insert_with(|| first.unwrap_or_else(|| new_part(index)));
-            end = self.texts.last().filter(|_| !is_data).map(place);
-            follows_plain_text = is_plain_text;
+            text.push_str(&own);
         }
-        self.start = start.unwrap_or_else(|| new_part(0));
-        self.end = end.unwrap_or_else(|| new_part(parts.len()));
+        text.into()
     }
 
-    /// A block stays if it holds the preview or media. Any other is dropped, so its labels are text.
-    fn read_block(&mut self, at: Path, block: &Block<'_>, holds_start: bool) {
-        let root = joined(&at, block.wrapper);
-        let body = joined(&root, block.way.iter().copied());
-        let items = block.body.as_array().into_iter().flatten().enumerate();
-        let (texts, media): (Vec<_>, Vec<_>) = items.partition(|it| it.1["text"].is_string());
-        let stays = holds_start || !media.is_empty();
-        if !stays {
-            for &name in &block.labels {
-                self.push(&label(name), joined(&root, [name]));
+    /// The length of its text, without the line breaks that we add.
+    pub(super) fn chars(&self) -> usize {
+        self.pieces.iter().map(|piece| char_count(&*piece.text())).sum()
+    }
+
+    fn read_envelope(&mut self, output: &'a Value, envelope: &Envelope<'a>) {
+        let path = vec![envelope.key.to_owned()];
+        if let Some(parts) = envelope.content.as_array() {
+            self.read_list(&path, parts);
+        } else {
+            self.read_text(Path::new(), path, envelope.content);
+        }
+        for &name in &envelope.data {
+            let is_all = self.pieces.is_empty() && envelope.data.len() == 1;
+            let (path, label) = (vec![name.to_owned()], (!is_all).then_some(name));
+            self.dropped.push(path.clone());
+            self.pieces.push(Piece { path, value: &output[name], label });
+        }
+    }
+
+    fn read_list(&mut self, list: &Path, parts: &'a [Value]) {
+        self.read_parts(&indexed(list, parts));
+        for slot in [&mut self.start, &mut self.end] {
+            slot.get_or_insert_with(|| Slot::Within(list.clone()));
+        }
+    }
+
+    fn read_parts(&mut self, parts: &[(Path, &'a Value)]) {
+        let types = || parts.iter().filter_map(|(_, part)| part["type"].as_str());
+        // Chat completions have an `input_audio` part beside plain `text`.
+        let is_responses_api =
+            types().any(|kind| matches!(kind, "input_text" | "input_image" | "input_file"));
+        let is_typed = parts.is_empty() || types().next().is_some();
+        self.text_type = is_typed.then_some(if is_responses_api { "input_text" } else { "text" });
+        for (at, part) in parts {
+            self.read_part(at, part, PartKind::of(part));
+        }
+        // The part of a lone text stays, with its other fields, so the text can be saved exactly.
+        if self.dropped.is_empty() {
+            self.pieces.retain(|piece| piece.label.is_none());
+        }
+        if let (Some((first, _)), Some((last, _))) = (parts.first(), parts.last()) {
+            self.start.get_or_insert_with(|| Slot::Before(first.clone()));
+            self.end.get_or_insert_with(|| Slot::After(last.clone()));
+        }
+    }
+
+    fn read_part(&mut self, at: &Path, part: &'a Value, kind: PartKind) {
+        let holds_start = self.start.is_none();
+        match kind {
+            PartKind::Other => {
+                self.media.push(part);
+                self.end = None;
             }
-            self.dropped.push(at);
+            PartKind::Data(way) => {
+                let (path, value) = (joined(at, way), follow(part, way));
+                self.pieces.push(Piece { path, value, label: None });
+                self.start.get_or_insert_with(|| Slot::Before(at.clone()));
+                self.end = None;
+                self.dropped.push(at.clone());
+            }
+            PartKind::Text(way) => {
+                self.read_labels(at, part, way);
+                self.read_text(at.clone(), joined(at, way), follow(part, way));
+                if !holds_start {
+                    self.drop_part(at, part);
+                }
+            }
+            PartKind::Nested(way) => {
+                self.read_labels(at, part, way);
+                let inner = follow(part, way).as_array().map_or(&[][..], Vec::as_slice);
+                let media_before = self.media.len();
+                for (at, item) in indexed(&joined(at, way), inner) {
+                    let is_text = item["text"].is_string();
+                    let kind = if is_text { PartKind::Text(&["text"]) } else { PartKind::Other };
+                    self.read_part(&at, item, kind);
+                }
+                if !holds_start && self.media.len() == media_before {
+                    self.drop_part(at, part);
+                }
+            }
         }
-        if block.body.is_string() {
-            self.push("\n", body.clone());
-        }
-        for (nth, (index, _)) in texts.into_iter().enumerate() {
-            let item = joined(&body, [index]);
-            self.push("\n", joined(&item, ["text"]));
-            self.dropped.extend((stays && (nth > 0 || !holds_start)).then_some(item));
-        }
-        self.media.extend(media.into_iter().map(|(index, _)| joined(&body, [index])));
     }
 
-    fn push(&mut self, lead: &str, path: Path) {
-        let lead = if self.texts.is_empty() { "" } else { lead };
-        self.texts.push(Piece { lead: lead.to_owned(), path });
+    fn read_text(&mut self, part: Path, path: Path, value: &'a Value) {
+        let slot =
+            Slot::Text { part, path: path.clone(), text: value.as_str().unwrap_or_default() };
+        self.start.get_or_insert_with(|| slot.clone());
+        self.end = Some(slot);
+        self.pieces.push(Piece { path, value, label: None });
+    }
+
+    /// Every other field on the `way` to a part's text, such as a row's id or a resource's URI.
+    fn read_labels(&mut self, at: &Path, part: &'a Value, way: Way) {
+        for (depth, next) in way.iter().enumerate() {
+            let here = way.split_at(depth).0;
+            for (name, value) in follow(part, here).as_object().into_iter().flatten() {
+                if name != next && says_something(name, value) {
+                    let path = joined(&joined(at, here), &[name]);
+                    self.pieces.push(Piece { path, value, label: Some(name) });
+                }
+            }
+        }
+    }
+
+    fn drop_part(&mut self, at: &Path, part: &Value) {
+        self.dropped.push(at.clone());
+        for name in CACHE_MARKS.into_iter().filter(|name| !part[name].is_null()) {
+            self.marks.insert(name.to_owned(), part[name].clone());
+        }
     }
 }
 
-fn label(name: &str) -> String {
-    format!("\n{name}: ")
+impl<'a> Piece<'a> {
+    fn text(&self) -> Cow<'a, str> {
+        let own = as_text(self.value);
+        match self.label {
+            Some(label) => format!("{label}: {own}").into(),
+            None => own,
+        }
+    }
 }
 
-fn joined(path: &Path, steps: impl IntoIterator<Item = impl Into<Value>>) -> Path {
-    path.iter().cloned().chain(steps.into_iter().map(Into::into)).collect()
+fn says_something(name: &str, value: &Value) -> bool {
+    match value {
+        _ if name == "type" || CACHE_MARKS.contains(&name) => false,
+        // LangChain makes up a new id for every part, so no two answers would be the same.
+        Value::String(id) if name == "id" => !id.starts_with("lc_"),
+        Value::Array(items) => !items.is_empty(),
+        Value::Object(fields) => !fields.is_empty(),
+        _ => !value.is_null(),
+    }
+}
+
+/// The whole text of an output: what is measured, judged and saved.
+pub(crate) fn text_of(output: &Value) -> Cow<'_, str> {
+    TextMap::of(output).map_or_else(|| as_text(output), |map| map.text())
+}
+
+/// Whether `output` has parts that are not text.
+pub(crate) fn has_media(output: &Value) -> bool {
+    TextMap::of(output).is_some_and(|map| !map.media.is_empty())
+}
+
+/// A string as it is, and anything else as its JSON text.
+pub(super) fn as_text(value: &Value) -> Cow<'_, str> {
+    value.as_str().map_or_else(|| value.to_string().into(), Cow::from)
+}
+
+fn indexed<'a>(list: &Path, items: &'a [Value]) -> Vec<(Path, &'a Value)> {
+    let at = |(index, item): (usize, _)| (joined(list, &[&index.to_string()]), item);
+    items.iter().enumerate().map(at).collect()
+}
+
+fn joined(path: &Path, steps: &[&str]) -> Path {
+    path.iter().cloned().chain(steps.iter().map(|&step| step.to_owned())).collect()
 }

@@ -2,16 +2,13 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
-
 use super::edit::Stop;
 use super::entry::{Body, Entry, Saying};
 use super::outcome::{Edits, Form, Outcome};
 use super::outline::Call;
 use super::setup::Setup;
 use crate::event::{Event, EventKind};
-use crate::loops::{CallHead, Fate, KeyWriter, Unkeyable, utf16};
-use crate::offload::Cut;
+use crate::loops::{CallHead, Fate};
 use crate::step::{Plan, Turn, fate_of};
 
 const KEEPS_ITS_SHAPE: &str = "the result is too long, but must keep its shape";
@@ -60,7 +57,7 @@ impl Judge {
                 *self = Self { turns, was_cleared, ..Self::new(setup) };
             }
             if !was_heard {
-                self.turn.hear(&answer);
+                self.turn.on_user_text(&answer);
             }
         }
         self.was_refused &= self.turn.stopped();
@@ -102,8 +99,12 @@ impl Judge {
                 events.push(Event::new(passed, outcome.tool(), &outcome.id));
                 plan.cut = None;
             }
-            if let Some(cut) = plan.cut.filter(|_| setup.observes()) {
-                events.push(Event::new(cut.withheld(), outcome.tool(), &outcome.id));
+            if plan.cut.is_some() && setup.observes() {
+                events.push(Event::new(
+                    EventKind::not_shortened(outcome.returned().chars),
+                    outcome.tool(),
+                    &outcome.id,
+                ));
             }
             outcome.edits = Some(if is_sent { Edits::default() } else { edits(outcome, plan) });
         }
@@ -128,7 +129,7 @@ impl Judge {
             let unknown = Call { args: [outcome.id.clone()].into(), ..Call::default() };
             let call = outcome.call.as_deref().unwrap_or(&unknown);
             let head = CallHead { id: outcome.id.clone(), ..head(call) };
-            self.turn.recount(head, |writer| write_args(call, writer), fate);
+            self.turn.recount(head, &crate::content::args_text(&call.args), fate);
         }
         for (index, (outcome, fate)) in outcomes.iter().zip(fates).enumerate() {
             self.turn.weigh(index, &outcome.own.text());
@@ -150,18 +151,17 @@ fn edits(outcome: &Outcome, plan: Plan) -> Edits {
     if let Some(cause) = refusal.filter(|_| fate_of(&outcome.own.text()) == Fate::Ran) {
         after = format!("\n\n{cause}{after}");
     }
-    // A preview must be the same whenever it is made.
-    let cut = cut.map(|cut| Cut { step_began: None, ..cut });
+    let chars = crate::text::char_count(&*outcome.own.text());
+    let cut = cut.map(|it| crate::offload::Cut {
+        chars,
+        limit: it.limit,
+        room: it.char_budget,
+        step_limit: it.step_limit,
+        step_began: None,
+    });
     Edits { cut, cleans: clean, before, after, note }
 }
 
 pub(super) fn head(call: &Call) -> CallHead {
     CallHead { id: call.id.clone(), name: call.name.clone(), ..CallHead::default() }
-}
-
-pub(super) fn write_args(call: &Call, writer: &mut KeyWriter) -> Result<(), Unkeyable> {
-    match &call.args {
-        Value::String(raw) => writer.raw_arguments(&utf16(raw)),
-        parsed => writer.value(parsed),
-    }
 }

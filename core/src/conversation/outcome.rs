@@ -161,8 +161,10 @@ impl Outcome {
         let mut shown = self.shortened(preview).into_owned();
         let [before, after] = &self.marks;
         for (before, after) in [(&edits.before, &edits.after), (before, after)] {
-            shown.surround(before, "");
-            shown.surround("", after);
+            shown.output = crate::content::Edited::new(&shown.output)
+                .surround(before, after)
+                .output
+                .into_owned();
         }
         Some(shown.output)
     }
@@ -174,7 +176,10 @@ impl Outcome {
                 own = Cow::Owned(ToolResult::new(preview));
             }
             Some(preview) => own.to_mut().replace_text(preview),
-            None if self.edits.as_ref().is_some_and(|edits| edits.cleans) => own.to_mut().clean(),
+            None if self.edits.as_ref().is_some_and(|edits| edits.cleans) => {
+                own.to_mut().output =
+                    crate::content::Edited::new(&self.own.output).clean().output.into_owned()
+            }
             None => {}
         }
         own

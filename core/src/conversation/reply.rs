@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::IgnoredAny;
 
 use super::edit::Stop;
-use super::judge::{Judge, head, write_args};
+use super::judge::{Judge, head};
 use super::outline::{Call, Reply};
 use crate::event::{Event, EventKind, ReplyPart};
 use crate::loops::Action;
@@ -131,7 +131,7 @@ impl Judge {
             let action = if Some(index) == cut {
                 self.turn.check_cut_off(head(call))
             } else {
-                self.turn.check(head(call), |writer| write_args(call, writer))
+                self.turn.check(head(call), Some(&crate::content::args_text(&call.args)))
             };
             let mut plan = self.turn.plan_call(index);
             let event = plan.events.drain(..).next().filter(|_| !call.is_answer);

@@ -37,7 +37,7 @@ impl Settings {
         let (placement, quota) = (options.reminder_placement, options.max_saved_bytes);
         let mut settings = Self::new(options, naming)?;
         settings.placement = placement;
-        settings.offload.quota = quota;
+        settings.output_dir.quota = quota;
         settings.repeats.as_agent_core = true;
         Ok(settings)
     }

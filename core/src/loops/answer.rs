@@ -7,7 +7,6 @@ use twox_hash::XxHash3_128;
 
 use super::detail::{Blanked, Detail};
 use super::wording::failure_in;
-use crate::text::Text;
 
 /// Noise never spans lines, so text is read in pieces of whole lines, up to this long. An answer
 /// of several pieces has no [`Detail`].
@@ -26,9 +25,9 @@ pub struct Answer {
 
 impl Answer {
     /// Reads `text`. `media` is a hash of the output's other parts, or 0.
-    pub fn of(text: &(impl Text + ?Sized), media: u128) -> Self {
+    pub fn of(text: &str, media: u128) -> Self {
         let mut reader = AnswerReader::default();
-        text.read(&mut |slice, last| reader.push(slice, last));
+        reader.push(text, true);
         reader.finish(media)
     }
 

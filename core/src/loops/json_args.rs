@@ -1,119 +1,116 @@
-//! Writes JSON to a [`KeyWriter`], from a parsed value or from the provider's raw text.
+//! Reads a call's arguments, which every way in gives as JSON text, into a [`KeyWriter`].
 //!
 //! The text is read here, not by a JSON library, because those either refuse lone surrogates or
-//! round large integers, and either would make different calls look alike.
+//! round large integers, and either would make different calls look alike. A lone surrogate comes
+//! as an escape, such as `\ud800`.
 
-use serde_json::Value;
+use std::borrow::Cow;
+use std::fmt::Write;
 
 use super::key::{KeyWriter, Unkeyable};
 
-impl KeyWriter {
-    /// Writes a parsed value.
-    ///
-    /// # Errors
-    /// If it is past the limits.
-    pub fn value(&mut self, value: &Value) -> Result<(), Unkeyable> {
-        match value {
-            Value::Null => self.null(),
-            Value::Bool(flag) => self.bool(*flag),
-            Value::Number(number) => match number.as_f64().filter(|_| number.is_f64()) {
-                Some(float) => self.number(float),
-                None => self.integer(&number.to_string()),
-            },
-            Value::String(text) => self.string(&utf16(text)),
-            Value::Array(items) => {
-                self.begin_array()?;
-                items.iter().try_for_each(|item| self.value(item))?;
-                self.end_array();
-                Ok(())
-            }
-            Value::Object(members) => {
-                self.begin_object()?;
-                for (name, member) in members {
-                    self.member(&utf16(name));
-                    self.value(member)?;
-                }
-                self.end_object();
-                Ok(())
-            }
-        }
-    }
+/// What JavaScript sends for arguments that were left out altogether.
+const ABSENT: &str = "undefined";
 
-    /// Writes a call's whole arguments from the provider's text: as the value that it spells, or as
-    /// it is if it isn't JSON.
-    ///
-    /// # Errors
-    /// If it is past the limits.
-    pub fn raw_arguments(&mut self, text: &[u16]) -> Result<(), Unkeyable> {
+impl KeyWriter {
+    /// Writes a call's arguments: as the value that `text` spells, or as it is if it isn't JSON.
+    pub(crate) fn arguments(&mut self, text: &str) -> Result<(), Unkeyable> {
+        if text == ABSENT {
+            return self.absent();
+        }
         let mut parser = Parser { rest: text, string: Vec::new(), writer: self };
         let is_object = parser.peek() == Some(b'{');
         match parser.value().map(|()| parser.peek()) {
             Ok(None) => Ok(()),
-            Err(Stop::Unkeyable) => Err(Unkeyable),
-            Ok(Some(_)) | Err(Stop::NotJson) => {
+            Err(ParseError::Unkeyable) => Err(Unkeyable),
+            Ok(Some(_)) | Err(ParseError::NotJson) => {
                 self.restart();
                 self.quotable.is_unfinished = is_object;
                 self.tag(b'r')?;
-                self.string(text)
+                self.string(&text.encode_utf16().collect::<Vec<_>>())
             }
         }
     }
 }
 
-pub(crate) fn utf16(text: &str) -> Vec<u16> {
-    text.encode_utf16().collect()
+/// Hashes a value that is no call's arguments, such as an image. `None` if it is past the limits.
+pub(crate) fn hash_of_json(json: &str) -> Option<u128> {
+    let mut writer = KeyWriter::default();
+    writer.arguments(json).ok().map(|()| writer.finish())
 }
 
-enum Stop {
+/// A call's arguments, from the JSON of the field that holds them in a request. Some providers
+/// have an object there, and some a string of JSON text.
+pub(crate) fn arguments_text(field: &str) -> Cow<'_, str> {
+    let Some(units) = decode_string(field) else { return field.into() };
+    let mut text = String::with_capacity(field.len());
+    for letter in char::decode_utf16(units) {
+        match letter {
+            Ok(letter) => text.push(letter),
+            Err(lone) => drop(write!(text, "\\u{:04x}", lone.unpaired_surrogate())),
+        }
+    }
+    text.into()
+}
+
+/// What a JSON string says, lone surrogates and all.
+pub(crate) fn decode_string(literal: &str) -> Option<Vec<u16>> {
+    let rest = literal.strip_prefix('"')?;
+    let mut parser = Parser { rest, string: Vec::new(), writer: &mut KeyWriter::default() };
+    parser.read_string().ok().map(|()| parser.string)
+}
+
+enum ParseError {
     NotJson,
     Unkeyable,
 }
 
-impl From<Unkeyable> for Stop {
+impl From<Unkeyable> for ParseError {
     fn from(_: Unkeyable) -> Self {
         Self::Unkeyable
     }
 }
 
+type Parsed<T = ()> = Result<T, ParseError>;
+
 struct Parser<'a> {
-    rest: &'a [u16],
+    rest: &'a str,
     /// The last string read, unescaped.
     string: Vec<u16>,
     writer: &'a mut KeyWriter,
 }
 
-/// Every unit that JSON's grammar names is ASCII.
-fn ascii(unit: u16) -> u8 {
-    unit.try_into().unwrap_or(u8::MAX)
-}
-
 impl<'a> Parser<'a> {
-    fn take_while(&mut self, wanted: impl Fn(u8) -> bool) -> &'a [u16] {
-        let end = self.rest.iter().position(|&unit| !wanted(ascii(unit)));
+    /// `wanted` must treat alike all bytes that are not ASCII.
+    fn take_while(&mut self, wanted: impl Fn(u8) -> bool) -> &'a str {
+        let end = self.rest.bytes().position(|byte| !wanted(byte));
         let taken;
         (taken, self.rest) = self.rest.split_at(end.unwrap_or(self.rest.len()));
         taken
     }
 
-    fn next(&mut self) -> Result<u8, Stop> {
-        self.rest.split_off_first().map(|&unit| ascii(unit)).ok_or(Stop::NotJson)
+    fn next(&mut self) -> Parsed<char> {
+        let mut letters = self.rest.chars();
+        let letter = letters.next().ok_or(ParseError::NotJson)?;
+        self.rest = letters.as_str();
+        Ok(letter)
     }
 
-    /// The next unit that is not white space.
+    /// The next byte that is not white space.
     fn peek(&mut self) -> Option<u8> {
-        self.take_while(|unit| matches!(unit, b' ' | b'\t' | b'\n' | b'\r'));
-        self.rest.first().map(|&unit| ascii(unit))
+        self.take_while(|byte| matches!(byte, b' ' | b'\t' | b'\n' | b'\r'));
+        self.rest.bytes().next()
     }
 
     fn eat(&mut self, wanted: u8) -> bool {
         self.peek() == Some(wanted) && self.next().is_ok()
     }
 
-    fn require(&mut self, wanted: u8) -> Result<(), Stop> {
-        if self.eat(wanted) { Ok(()) } else { Err(Stop::NotJson) }
+    fn require(&mut self, wanted: u8) -> Parsed {
+        if self.eat(wanted) { Ok(()) } else { Err(ParseError::NotJson) }
     }
 
-    fn value(&mut self) -> Result<(), Stop> {
+    fn value(&mut self) -> Parsed {
         if self.eat(b'{') {
             self.object()
         } else if self.eat(b'[') {
@@ -129,11 +126,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn items(
-        &mut self,
-        close: u8,
-        mut item: impl FnMut(&mut Self) -> Result<(), Stop>,
-    ) -> Result<(), Stop> {
+    fn items(&mut self, close: u8, mut item: impl FnMut(&mut Self) -> Parsed) -> Parsed {
         if self.eat(close) {
             return Ok(());
         }
@@ -145,7 +138,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn object(&mut self) -> Result<(), Stop> {
+    fn object(&mut self) -> Parsed {
         self.writer.begin_object()?;
         let mut names = foldhash::HashSet::default();
         self.items(b'}', |parser| {
@@ -153,7 +146,7 @@ impl<'a> Parser<'a> {
             parser.read_string()?;
             // With a name given twice, order would matter.
             if !names.insert(parser.string.clone()) {
-                return Err(Stop::NotJson);
+                return Err(ParseError::NotJson);
             }
             parser.writer.member(&parser.string);
             parser.require(b':')?;
@@ -163,47 +156,76 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn read_string(&mut self) -> Result<(), Stop> {
+    fn read_string(&mut self) -> Parsed {
         self.string.clear();
         loop {
-            let plain = self.take_while(|unit| !matches!(unit, b'"' | b'\\' | ..0x20));
-            self.string.extend_from_slice(plain);
+            let plain = self.take_while(|byte| !matches!(byte, b'"' | b'\\' | ..0x20));
+            if plain.is_ascii() {
+                self.string.extend(plain.bytes().map(u16::from));
+            } else {
+                self.string.extend(plain.encode_utf16());
+            }
             let unescaped = match self.next()? {
-                b'"' => return Ok(()),
-                b'\\' => self.escape()?,
-                _ => return Err(Stop::NotJson),
+                '"' => return Ok(()),
+                '\\' => self.escape()?,
+                _ => return Err(ParseError::NotJson),
             };
             self.string.push(unescaped);
         }
     }
 
-    fn escape(&mut self) -> Result<u16, Stop> {
+    fn escape(&mut self) -> Parsed<u16> {
         Ok(match self.next()? {
-            itself @ (b'"' | b'\\' | b'/') => itself.into(),
-            b'b' => 0x08,
-            b'f' => 0x0C,
-            b'n' => 0x0A,
-            b'r' => 0x0D,
-            b't' => 0x09,
-            b'u' => (0..4).try_fold(0, |unit: u16, _| {
-                let digit = char::from(self.next()?).to_digit(16).and_then(|it| it.try_into().ok());
-                digit.map(|digit: u16| unit << 4 | digit).ok_or(Stop::NotJson)
+            itself @ ('"' | '\\' | '/') => itself as u16,
+            'b' => 0x08,
+            'f' => 0x0C,
+            'n' => 0x0A,
+            'r' => 0x0D,
+            't' => 0x09,
+            'u' => (0..4).try_fold(0, |unit: u16, _| {
+                let digit = self.next()?.to_digit(16).and_then(|it| it.try_into().ok());
+                digit.map(|digit: u16| unit << 4 | digit).ok_or(ParseError::NotJson)
             })?,
-            _ => return Err(Stop::NotJson),
+            _ => return Err(ParseError::NotJson),
         })
     }
 
-    fn scalar(&mut self) -> Result<(), Stop> {
-        let word = self.take_while(|unit| unit.is_ascii_alphanumeric() || b"+-.".contains(&unit));
-        let word = String::from_utf16_lossy(word);
-        Ok(match word.as_str() {
+    fn scalar(&mut self) -> Parsed {
+        let word = self.take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte));
+        Ok(match word {
             "null" => self.writer.null(),
             "true" => self.writer.bool(true),
             "false" => self.writer.bool(false),
-            _ => match serde_json::from_str(&word).map_err(|_| Stop::NotJson)? {
-                float if word.contains(['.', 'e', 'E']) => self.writer.number(float),
-                _ => self.writer.integer(&word),
-            },
+            // Python's JSON has these, in both directions.
+            "NaN" => self.writer.number(f64::NAN),
+            "Infinity" => self.writer.number(f64::INFINITY),
+            "-Infinity" => self.writer.number(f64::NEG_INFINITY),
+            _ if is_integer(word) => self.writer.integer(word),
+            _ => self.writer.number(serde_json::from_str(word).map_err(|_| ParseError::NotJson)?),
         }?)
+    }
+}
+
+fn is_integer(word: &str) -> bool {
+    let digits = word.strip_prefix('-').unwrap_or(word).as_bytes();
+    matches!(digits, [b'0'] | [b'1'..=b'9', ..]) && digits.iter().all(u8::is_ascii_digit)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{arguments_text, hash_of_json};
+
+    #[test]
+    fn a_lone_surrogate_is_the_same_however_deeply_it_is_escaped() {
+        let hash = |field| hash_of_json(&arguments_text(field));
+        let [object, outer, inner] = [r#"["\ud800"]"#, r#""[\"\ud800\"]""#, r#""[\"\\ud800\"]""#];
+        assert_eq!([hash(outer), hash(inner)], [hash(object); 2]);
+        assert_ne!(hash(outer), hash(r#""[\"\ud801\"]""#));
+    }
+
+    #[test]
+    fn integers_of_any_length_stay_distinct() {
+        let [one, other] = [1, 2].map(|last| hash_of_json(&format!("[{}{last}]", "9".repeat(400))));
+        assert_ne!(one, other);
     }
 }

@@ -13,19 +13,18 @@ const COPIED_CHARS: usize = 64;
 const QUOTABLE_CHARS: usize = 8_192;
 
 /// Arguments that are cyclic, past a limit, or unreadable. Such a call runs and matches nothing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the arguments are cyclic, too deep, too many or unreadable")]
-pub struct Unkeyable;
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Unkeyable;
 
 type Written = Result<(), Unkeyable>;
 
-/// Takes a value piece by piece, in the form that any runtime can give it. Strings are UTF-16, so
-/// that lone surrogates stay distinct.
+/// Takes a value piece by piece, as `json_args.rs` reads it. Strings are UTF-16, so that lone
+/// surrogates stay distinct. Snapshots hold these keys, so the encoding must not change.
 ///
 /// An object is the sum of its members' hashes, which needs no sorting. Every method fails with
 /// [`Unkeyable`] past [`MAX_ARG_DEPTH`] or [`MAX_ARG_VALUES`].
 #[derive(Debug, Default)]
-pub struct KeyWriter {
+pub(crate) struct KeyWriter {
     bytes: Vec<u8>,
     objects: Vec<OpenObject>,
     depth: usize,
@@ -52,15 +51,7 @@ pub(super) struct Quotable {
     pub(super) is_unfinished: bool,
 }
 
-#[expect(clippy::missing_errors_doc, reason = "said once, on the type")]
 impl KeyWriter {
-    /// Hashes a value that is no call's arguments, such as an image in a result.
-    pub fn hash(write: impl FnOnce(&mut Self) -> Written) -> Result<u128, Unkeyable> {
-        let mut writer = Self::default();
-        write(&mut writer)?;
-        Ok(writer.finish())
-    }
-
     pub(super) fn reset(&mut self, ignored: &[String], non_finite_is_null: bool) {
         self.restart();
         ignored.clone_into(&mut self.ignored);
@@ -76,7 +67,7 @@ impl KeyWriter {
         (self.depth, self.values) = (0, 0);
     }
 
-    fn finish(&self) -> u128 {
+    pub(super) fn finish(&self) -> u128 {
         XxHash3_128::oneshot(&self.bytes)
     }
 
@@ -92,23 +83,20 @@ impl KeyWriter {
         if self.values > MAX_ARG_VALUES { Err(Unkeyable) } else { Ok(()) }
     }
 
-    /// Writes `null`.
-    pub fn null(&mut self) -> Written {
+    pub(super) fn null(&mut self) -> Written {
         self.tag(b'n')
     }
 
     /// Writes arguments that were left out altogether.
-    pub fn absent(&mut self) -> Written {
+    pub(super) fn absent(&mut self) -> Written {
         self.tag(b'u')
     }
 
-    /// Writes `true` or `false`.
-    pub fn bool(&mut self, value: bool) -> Written {
+    pub(super) fn bool(&mut self, value: bool) -> Written {
         self.tag(if value { b't' } else { b'f' })
     }
 
-    /// Writes a number.
-    pub fn number(&mut self, value: f64) -> Written {
+    pub(super) fn number(&mut self, value: f64) -> Written {
         if self.non_finite_is_null && !value.is_finite() {
             return self.null();
         }
@@ -123,7 +111,7 @@ impl KeyWriter {
     }
 
     /// Writes an integer of any size. Two ids that round to one double stay different.
-    pub fn integer(&mut self, digits: &str) -> Written {
+    pub(super) fn integer(&mut self, digits: &str) -> Written {
         match digits.parse::<f64>() {
             Ok(value) if digits.len() <= 15 || format!("{value:.0}") == digits => {
                 self.number(value)
@@ -135,15 +123,7 @@ impl KeyWriter {
         }
     }
 
-    /// Writes binary data.
-    pub fn binary(&mut self, data: &[u8]) -> Written {
-        self.tag(b'b')?;
-        self.bytes.extend(XxHash3_128::oneshot(data).to_le_bytes());
-        Ok(())
-    }
-
-    /// Writes a string.
-    pub fn string(&mut self, units: &[u16]) -> Written {
+    pub(super) fn string(&mut self, units: &[u16]) -> Written {
         self.tag(b's')?;
         self.append(units);
         let text = &mut self.quotable.text;
@@ -173,33 +153,30 @@ impl KeyWriter {
         if self.depth > MAX_ARG_DEPTH { Err(Unkeyable) } else { self.tag(tag) }
     }
 
-    /// Opens an array. Its items follow.
-    pub fn begin_array(&mut self) -> Written {
+    pub(super) fn begin_array(&mut self) -> Written {
         self.descend(b'[')
     }
 
-    /// Closes the innermost array.
-    pub fn end_array(&mut self) {
+    pub(super) fn end_array(&mut self) {
         self.depth = self.depth.saturating_sub(1);
         self.bytes.push(b']');
     }
 
     /// Opens an object. Each value in it follows a call to [`KeyWriter::member`].
-    pub fn begin_object(&mut self) -> Written {
+    pub(super) fn begin_object(&mut self) -> Written {
         self.descend(b'{')?;
         self.objects.push(OpenObject { start: self.bytes.len(), sum: 0, skip_member: true });
         Ok(())
     }
 
     /// Names the next value of the innermost object.
-    pub fn member(&mut self, name: &[u16]) {
+    pub(super) fn member(&mut self, name: &[u16]) {
         let is_name = |ignored: &String| ignored.encode_utf16().eq(name.iter().copied());
         self.close_member(self.depth == 1 && self.ignored.iter().any(is_name));
         self.append(name);
     }
 
-    /// Closes the innermost object.
-    pub fn end_object(&mut self) {
+    pub(super) fn end_object(&mut self) {
         self.close_member(true);
         self.depth = self.depth.saturating_sub(1);
         if let Some(object) = self.objects.pop() {

@@ -23,9 +23,10 @@ mod wording;
 
 use std::collections::HashMap;
 
-pub use answer::{Answer, AnswerReader};
-pub(crate) use json_args::utf16;
-pub use key::{KeyWriter, MAX_ARG_DEPTH, MAX_ARG_VALUES, Unkeyable};
+pub use answer::Answer;
+pub(crate) use json_args::{arguments_text, decode_string, hash_of_json};
+pub(crate) use key::{KeyWriter, Unkeyable};
+pub use key::{MAX_ARG_DEPTH, MAX_ARG_VALUES};
 pub use ladder::Pattern;
 pub(crate) use ladder::{Ladder, Verdict};
 pub(crate) use wording::announces_failure;

@@ -25,7 +25,7 @@ fn finish(turn: &mut Turn, answer: Option<&str>) -> Plan {
 /// Replays a step of one call that ran.
 fn ran(turn: &mut Turn, arg: u32, answer: Option<&str>) -> Plan {
     turn.begin_step();
-    turn.recount(head(), |writer| writer.number(arg.into()), Fate::Ran);
+    turn.recount(head(), &arg.to_string(), Fate::Ran);
     finish(turn, answer)
 }
 
@@ -65,7 +65,7 @@ fn forgetting_never_brings_the_stop_sooner() {
             for turn in &mut turns {
                 turn.begin_step();
                 for (index, (arg, text)) in calls.iter().enumerate() {
-                    turn.recount(head(), |writer| writer.number((*arg).into()), Fate::Ran);
+                    turn.recount(head(), &arg.to_string(), Fate::Ran);
                     let answer = Some(Answer::of(text, 0));
                     turn.judge(index, Some(&Returned { answer, ..Returned::default() }));
                 }
@@ -96,7 +96,7 @@ fn a_forgotten_answer_is_not_refused() {
     let _ = same(&mut turn);
     let check = |turn: &mut Turn| {
         turn.begin_step();
-        turn.check(head(), |writer| writer.number(0.0)).ok()
+        turn.check(head(), Some("0")).ok()
     };
     assert_eq!(check(&mut turn), Some(Action::Refuse));
     turn.forget();
@@ -106,12 +106,12 @@ fn a_forgotten_answer_is_not_refused() {
 #[test]
 fn only_unheard_text_lifts_a_stop() {
     let mut turn = turn(Options::default());
-    turn.hear(&Answer::of(&"It is 2031-01-31T10:00:01Z.", 0));
+    turn.on_user_text(&Answer::of("It is 2031-01-31T10:00:01Z.", 0));
     assert_eq!(steps_to_stop(&mut turn, same), Some(12));
     turn.forget();
-    turn.hear(&Answer::of(&"It is 2031-01-31T10:00:09Z.", 0));
+    turn.on_user_text(&Answer::of("It is 2031-01-31T10:00:09Z.", 0));
     assert!(turn.stopped());
-    turn.hear(&Answer::of(&"Keep trying.", 0));
+    turn.on_user_text(&Answer::of("Keep trying.", 0));
     assert!(!turn.stopped());
     assert_eq!(steps_to_stop(&mut turn, same), Some(12));
 }

@@ -1,14 +1,15 @@
 //! Which results are too long, alone or together.
 
-use std::sync::LazyLock;
-
 use super::reminder::split_reminder;
-use crate::offload::{Cut, SavedOutputTool, own_preview};
+use crate::preview::{Cut, READ_SAVED_OUTPUT, header_chars, parse_preview};
 use crate::settings::{MAX_CHARS, Settings};
-use crate::text::{SLICE_CHARS, first_chars};
+use crate::text::first_chars;
 use crate::window::chars_in;
 
-static PAGING_TOOL: LazyLock<String> = LazyLock::new(|| SavedOutputTool::new().read_tool.name);
+/// How dense a text is in tokens is judged by so much of its start.
+const SAMPLE_CHARS: usize = 1 << 18;
+/// JSON shows a field's name within so much of its start.
+const JSON_OPENING_CHARS: usize = 2_000;
 
 /// A result's text, its limits, and how many calls of the step get it.
 #[derive(Clone, Copy, Debug, Default)]
@@ -27,6 +28,10 @@ pub(super) struct Size {
     /// The same without its focus, for which no other result is cut.
     least_preview: usize,
     has_own_limit: bool,
+    /// It is instructions, which are cut only if they cannot be sent.
+    is_kept: bool,
+    /// JSON is first written compactly, and may then fill all the space that it is given.
+    may_be_json: bool,
     from_read_tool: bool,
     is_page: bool,
 }
@@ -39,83 +44,102 @@ pub(super) struct Spent {
 }
 
 impl Settings {
-    /// The cut for a result that is judged on its own.
-    #[must_use]
-    pub fn cut_alone(&self, chars: usize) -> Option<Cut> {
-        self.cut_if_over(Size { chars, ..self.size_for("") })
+    /// The cut for a result of `tool` that is judged on its own. It has so many `chars` of `text`.
+    pub(crate) fn cut_alone(&self, tool: &str, text: &str, chars: usize) -> Option<Cut> {
+        let size = Size { chars, ..self.weighed(self.size_for(tool), text) };
+        let is_over = chars > size.limit && !self.is_exempt(size, &mut Spent::default());
+        is_over.then(|| self.cut(size, usize::MAX))
+    }
+
+    /// The cut for a result that has to come down to so many `chars`.
+    pub(crate) fn cut_to(&self, chars: usize) -> Cut {
+        Cut { limit: chars.min(self.max_chars), char_budget: Some(chars), step_limit: None }
+    }
+
+    /// Whether the caller has set a limit for the results of `tool`.
+    pub(crate) fn has_given_limit(&self, tool: &str) -> bool {
+        self.options.max_chars.is_some() || self.size_for(tool).has_own_limit
     }
 
     /// The limits of a result of `tool`, before its text is known.
     pub(super) fn size_for(&self, tool: &str) -> Size {
-        let own_limit = self.repeats.tools.get(tool).and_then(|tool| tool.max_chars);
-        let limit = own_limit.unwrap_or(self.max_chars());
-        let rules = &self.offload;
+        let policy = self.repeats.tools.get(tool);
+        let own_limit = policy.and_then(|policy| policy.max_chars);
+        let is_kept = policy.is_some_and(|policy| policy.keep);
+        let limit = own_limit.unwrap_or(if is_kept { usize::MAX } else { self.max_chars });
+        let rules = &self.preview;
         let ends = rules.head_chars.saturating_add(rules.tail_chars);
-        let without_focus = ends.saturating_add(rules.header_chars(true));
+        let without_focus = ends.saturating_add(self.header_chars(true));
         let size = Size {
             limit,
             step_limit: self.max_step_chars,
             preview: without_focus.saturating_add(rules.focus_chars).min(limit).max(without_focus),
             least_preview: without_focus,
             has_own_limit: own_limit.is_some(),
-            from_read_tool: tool == rules.read_tool.name,
-            is_page: tool == PAGING_TOOL.as_str(),
+            is_kept,
+            from_read_tool: tool == rules.reader.name,
+            is_page: tool == READ_SAVED_OUTPUT,
             ..Size::default()
         };
-        self.with_room_for_own_limit(size)
+        self.allowing_own_limit(size)
     }
 
-    /// `size` with the limits that suit the window, for text that starts with `sample`.
-    pub(super) fn weighed(&self, mut size: Size, sample: &str) -> Size {
+    /// `size` with the limits that suit the window, for a result with this `text`. Limits that were
+    /// given do not shrink.
+    pub(super) fn weighed(&self, mut size: Size, text: &str) -> Size {
+        let sample = first_chars(text, SAMPLE_CHARS);
         let [_, own, _] = split_reminder(self, sample);
-        size.may_be_preview |= own_preview(own).is_some();
-        let Some(window) = self.offload.window else { return size };
-        let sample = first_chars(sample, SLICE_CHARS);
+        size.may_be_preview |= parse_preview(own).is_some();
+        size.may_be_json = first_chars(sample, JSON_OPENING_CHARS).contains("\":");
+        let Some(window) = self.preview.window() else { return size };
         let share = |tokens| chars_in(tokens, sample).max(1);
-        if !size.has_own_limit && !self.has_max_chars {
+        if size.is_kept && !size.has_own_limit {
+            size.limit = share(window.tokens());
+        } else if !size.has_own_limit && self.options.max_chars.is_none() {
             size.limit = size.limit.min(share(window.result_tokens()));
         }
-        if !self.has_max_step_chars {
+        if self.options.max_step_chars.is_none() {
             size.step_limit = size.step_limit.min(share(window.step_tokens()));
         }
-        let header = self.offload.header_chars(size.from_read_tool);
-        if let Some(tokens) = self.offload.preview_tokens {
+        let header = self.header_chars(size.from_read_tool);
+        if let Some(tokens) = self.preview.preview_tokens() {
             size.preview = size.preview.min(share(tokens).max(header));
             size.least_preview = size.least_preview.min(size.preview);
         }
-        self.with_room_for_own_limit(size)
+        self.allowing_own_limit(size)
+    }
+
+    fn header_chars(&self, from_read_tool: bool) -> usize {
+        header_chars(self.output_dir.path_chars(), from_read_tool)
     }
 
     /// A tool's own limit was given, so a step's default one does not overrule it.
-    fn with_room_for_own_limit(&self, size: Size) -> Size {
-        let stands = size.has_own_limit && !self.has_max_step_chars;
+    fn allowing_own_limit(&self, size: Size) -> Size {
+        let stands = size.has_own_limit && self.options.max_step_chars.is_none();
         Size { step_limit: size.step_limit.max(if stands { size.limit } else { 0 }), ..size }
-    }
-
-    pub(super) fn cut_if_over(&self, size: Size) -> Option<Cut> {
-        let is_over = size.chars > size.limit && !self.is_exempt(size, &mut Spent::default());
-        is_over.then(|| self.cut(size, usize::MAX))
     }
 
     /// The cut for the next result of a step that has `spent` so much, which it then adds to.
     pub(super) fn cut_next(&self, size: Size, spent: &mut Spent) -> Option<Cut> {
         let left = self.max_step_chars.saturating_sub(spent.all);
-        let room = self.chars_for(size, left).max(size.least_preview);
-        let is_over = !self.is_exempt(size, spent) && size.chars > room.min(size.limit);
-        let shown = if is_over { size.preview.min(room) } else { size.chars };
+        let chars_left = self.chars_for(size, left).max(size.least_preview);
+        let is_over = size.chars > size.limit || size.chars > chars_left && self.gives_way(size);
+        let cut = (!self.is_exempt(size, spent) && is_over).then(|| self.cut(size, chars_left));
+        let most = if size.may_be_json { size.limit } else { size.preview };
+        let shown = cut.map_or(size.chars, |cut| most.min(cut.char_budget.unwrap_or(most)));
         spent.all = spent.all.saturating_add(self.cost(size, shown));
-        is_over.then(|| self.cut(size, room))
+        cut
     }
 
     /// The cuts for a whole step: those over their own limit, and then the largest, until the rest
-    /// leave room for their previews.
+    /// leave space for their previews.
     pub(super) fn cut_step(&self, sizes: &[Size]) -> Vec<(usize, Cut)> {
         let total = |size: Size| self.cost(size, size.chars).saturating_mul(size.copies);
         let mut whole = sizes.iter().copied().map(total).fold(0, usize::saturating_add);
         let mut spent = Spent::default();
         let may_cut = |&(_, size): &(usize, Size)| {
-            let shortest = self.offload.header_chars(size.from_read_tool).min(size.limit);
-            !self.is_exempt(size, &mut spent) && size.copies > 0 && size.chars > shortest
+            let may_go = size.chars > size.limit || self.gives_way(size);
+            !self.is_exempt(size, &mut spent) && size.copies > 0 && may_go
         };
         let mut in_order: Vec<_> = sizes.iter().copied().enumerate().filter(may_cut).collect();
         in_order.sort_by_key(|&(_, size)| {
@@ -123,12 +147,12 @@ impl Settings {
         });
 
         let (mut cut, mut previews) = (Vec::new(), 0);
-        let room = |size, whole, previews| match self.max_step_chars.checked_sub(whole) {
+        let share = |size, whole, previews| match self.max_step_chars.checked_sub(whole) {
             Some(spare) => self.chars_for(size, spare).checked_div(previews).unwrap_or(usize::MAX),
             None => 0,
         };
         for (index, size) in in_order {
-            let fits = room(size, whole, previews) >= size.least_preview.min(size.chars);
+            let fits = share(size, whole, previews) >= size.least_preview.min(size.chars);
             if fits && size.chars <= size.limit {
                 break;
             }
@@ -136,23 +160,30 @@ impl Settings {
             previews = size.copies.saturating_add(previews);
             cut.push((index, size));
         }
-        let with_room = |(index, size)| (index, self.cut(size, room(size, whole, previews)));
-        cut.into_iter().map(with_room).collect()
+        let with_share = |(index, size)| (index, self.cut(size, share(size, whole, previews)));
+        cut.into_iter().map(with_share).collect()
     }
 
-    fn cut(&self, size: Size, room: usize) -> Cut {
+    /// Whether a result within its own limit may be cut for its step's sake. A preview has to save
+    /// half of it, and cannot be shorter than its header.
+    fn gives_way(&self, size: Size) -> bool {
+        !size.is_kept && size.chars / 2 > self.header_chars(false)
+    }
+
+    fn cut(&self, size: Size, chars_left: usize) -> Cut {
         let Size { chars, limit, .. } = size;
         let passes_alone = chars <= limit;
-        let header = self.offload.header_chars(false);
-        // A limit with little room beside the header is for the text alone. A preview's ends have
-        // given way to `max_chars` already, but not to a lower limit.
-        let room = if passes_alone || room < limit || limit / 2 >= header {
-            Some(room.min(chars).min(limit))
+        let header = self.header_chars(false);
+        let char_budget = if passes_alone && !size.is_page {
+            Some(chars_left.min(chars / 2))
+        } else if passes_alone || chars_left < limit || limit / 2 >= header {
+            Some(chars_left.min(chars).min(limit))
         } else {
-            (limit < self.max_chars()).then(|| header.saturating_add(limit))
+            // A limit with little space beside the header is for the text alone. A preview's ends
+            // have given way to `max_chars` already, but not to a lower limit.
+            (limit < self.max_chars).then(|| header.saturating_add(limit))
         };
-        let step_limit = passes_alone.then_some(size.step_limit);
-        Cut { chars, limit, room, step_limit, step_began: None }
+        Cut { limit, char_budget, step_limit: passes_alone.then_some(size.step_limit) }
     }
 
     /// A preview is left alone, even under a limit that is shorter than its header. So is a page,

@@ -8,4 +8,6 @@ mod turn;
 pub use plan::Plan;
 pub use reminder::{LOST_RESULT_TEXT, REFUSED_REPEAT_TEXT, Reminder, STOPPED_TEXT};
 pub(crate) use reminder::{fate_of, is_reminder, split_reminder};
-pub use turn::{Returned, Turn};
+pub(crate) use turn::Turn;
+
+pub(crate) use crate::content::Returned;

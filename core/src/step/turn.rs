@@ -2,40 +2,24 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use super::budget::{Size, Spent};
 use super::plan::Plan;
 use super::reminder::{REFUSED_AFTER_STOP_TEXT, REFUSED_CUT_OFF_TEXT, REFUSED_REPEAT_TEXT};
+use crate::content::Returned;
 use crate::error::{Error, ErrorCode};
 use crate::event::{Event, EventKind};
 use crate::loops::{Action, Answer, CallHead, Fate, KeyWriter, Repeats, Unkeyable};
-use crate::offload::Cut;
+use crate::preview::Cut;
 use crate::settings::Settings;
 use crate::text::label;
 
-/// What a tool returned, as far as a decision depends on it.
-#[derive(Clone, Debug, Default)]
-pub struct Returned {
-    /// Needed only if [`Settings::reads_answers`].
-    pub answer: Option<Answer>,
-    /// The length of its text.
-    pub chars: usize,
-    /// The answer came from the result's `digest`.
-    pub is_digested: bool,
-    /// The result's own flag, if it has one.
-    pub is_error: Option<bool>,
-    /// The tool itself asks to end the turn.
-    pub stop_turn: bool,
-}
-
-/// The state machine under [`TurnGuard`](crate::TurnGuard), for bindings and async hosts. It
-/// decides; the caller runs tools, saves text with [`Offload`](crate::parts::Offload), and edits results.
+/// The state machine under [`TurnGuard`](crate::TurnGuard) and a conversation. It only decides.
 ///
 /// A step is `begin_step`, then `check` and `judge` for each call, a [`Plan`] for each call from
 /// `plan_call` or for all from `plan_step`, and `end_step`. Calls are known by their index.
 #[derive(Debug)]
-pub struct Turn {
+pub(crate) struct Turn {
     settings: Arc<Settings>,
     observes: bool,
     repeats: Repeats,
@@ -43,16 +27,13 @@ pub struct Turn {
     is_open: bool,
     claimed: usize,
     spent: Spent,
-    /// When the step's first cut was planned. The quota spares files saved since.
-    saving_since: Option<SystemTime>,
     /// The step began unstopped, and none of its plans has had the `stop` event.
     may_report_stop: bool,
 }
 
 impl Turn {
     /// A turn in which nothing has happened.
-    #[must_use]
-    pub fn new(settings: Arc<Settings>) -> Self {
+    pub(crate) fn new(settings: Arc<Settings>) -> Self {
         Self {
             observes: settings.observe,
             settings,
@@ -61,24 +42,17 @@ impl Turn {
             is_open: false,
             claimed: 0,
             spent: Spent::default(),
-            saving_since: None,
             may_report_stop: true,
         }
     }
 
     /// The turn of which [`Turn::snapshot`] gave `snapshot`.
-    ///
-    /// # Errors
-    /// If the snapshot is damaged, or from a newer release.
-    pub fn restore(snapshot: &str, settings: Arc<Settings>) -> Result<Self, Error> {
+    pub(crate) fn restore(snapshot: &str, settings: Arc<Settings>) -> Result<Self, Error> {
         Ok(Self { repeats: Repeats::restore(snapshot)?, ..Self::new(settings) })
     }
 
     /// The turn's counts and hashes as JSON. It holds no text of any call or result.
-    ///
-    /// # Errors
-    /// If a step is open.
-    pub fn snapshot(&self) -> Result<String, Error> {
+    pub(crate) fn snapshot(&self) -> Result<String, Error> {
         if self.is_open {
             return Err(wrong_order(
                 "a snapshot is taken between steps, but a step is open".into(),
@@ -88,20 +62,23 @@ impl Turn {
     }
 
     /// The settings that it was made with.
-    #[must_use]
-    pub const fn settings(&self) -> &Arc<Settings> {
+    pub(crate) const fn settings(&self) -> &Arc<Settings> {
         &self.settings
     }
 
+    /// For what is only known of the caller after the turn is made, such as its `store`.
+    pub(crate) fn settings_mut(&mut self) -> &mut Settings {
+        Arc::make_mut(&mut self.settings)
+    }
+
     /// Whether the turn has been stopped. Under `observe` it never is.
-    #[must_use]
-    pub const fn stopped(&self) -> bool {
+    pub(crate) const fn stopped(&self) -> bool {
         self.repeats.stopped() && !self.observes
     }
 
     /// Says that the model can no longer see the results so far, as after a compaction. Fetching
     /// one again is then news, twice; the two start again after any other news.
-    pub fn forget(&mut self) {
+    pub(crate) fn forget(&mut self) {
         self.forget_before(self.steps());
     }
 
@@ -115,61 +92,47 @@ impl Turn {
         self.repeats.forget_before(steps);
     }
 
-    /// Takes user-role text between steps. Unless the turn has heard it before, it is news: every
+    /// Takes user-role text between steps. Unless the turn has had it before, it is news: every
     /// count starts again, and a stop is lifted.
-    pub(crate) fn hear(&mut self, text: &Answer) {
+    pub(crate) fn on_user_text(&mut self, text: &Answer) {
         self.repeats.hear(text);
     }
 
     /// Opens a step, and abandons any that is open.
-    pub fn begin_step(&mut self) {
+    pub(crate) fn begin_step(&mut self) {
         self.repeats.begin_step();
         self.sizes.clear();
         (self.is_open, self.claimed, self.spent) = (true, 0, Spent::default());
-        (self.saving_since, self.may_report_stop) = (None, !self.repeats.stopped());
+        self.may_report_stop = !self.repeats.stopped();
     }
 
     /// Closes the step. Calls that were not judged are dropped.
-    pub fn end_step(&mut self) {
+    pub(crate) fn end_step(&mut self) {
         if std::mem::take(&mut self.is_open) || self.settings.repeats.as_agent_core {
             self.repeats.end_step();
         }
     }
 
-    /// Adds a call to the step, and says whether to run it.
-    ///
-    /// # Errors
-    /// If no step is open.
-    pub fn check(
-        &mut self,
-        head: CallHead,
-        write_args: impl FnOnce(&mut KeyWriter) -> Result<(), Unkeyable>,
-    ) -> Result<Action, Error> {
+    /// Adds a call to the step, and says whether to run it. `args` is JSON text, or `None` for
+    /// arguments that could not be written as that.
+    pub(crate) fn check(&mut self, head: CallHead, args: Option<&str>) -> Result<Action, Error> {
         self.require_step()?;
         // An observed turn goes on after its stop, which news then lifts.
         let fate = (self.observes && self.repeats.stopped()).then_some(Fate::Ran);
-        Ok(self.add(head, write_args, fate))
+        Ok(self.add(head, args, fate))
     }
 
     /// Adds a call inside which the reply hit its cap. It is refused, and steps of such calls count
     /// as one failure repeated.
-    ///
-    /// # Errors
-    /// If no step is open.
-    pub fn check_cut_off(&mut self, head: CallHead) -> Result<Action, Error> {
+    pub(crate) fn check_cut_off(&mut self, head: CallHead) -> Result<Action, Error> {
         self.require_step()?;
-        Ok(self.add(head, |_| Ok(()), Some(Fate::CutOff)))
+        Ok(self.add(head, None, Some(Fate::CutOff)))
     }
 
     /// Adds to the open step a call from a history, whose `fate` is a fact. One that ran is judged
     /// on its answer even after a stop, which news lifts. With no answer, it is news.
-    pub(crate) fn recount(
-        &mut self,
-        head: CallHead,
-        write_args: impl FnOnce(&mut KeyWriter) -> Result<(), Unkeyable>,
-        fate: Fate,
-    ) {
-        let _ = self.add(head, write_args, Some(fate));
+    pub(crate) fn recount(&mut self, head: CallHead, args: &str, fate: Fate) {
+        let _ = self.add(head, Some(args), Some(fate));
     }
 
     fn require_step(&self) -> Result<(), Error> {
@@ -179,13 +142,9 @@ impl Turn {
         Err(wrong_order("a call was checked outside a step: begin one first".into()))
     }
 
-    fn add(
-        &mut self,
-        head: CallHead,
-        write_args: impl FnOnce(&mut KeyWriter) -> Result<(), Unkeyable>,
-        fate: Option<Fate>,
-    ) -> Action {
+    fn add(&mut self, head: CallHead, args: Option<&str>, fate: Option<Fate>) -> Action {
         self.sizes.push(self.settings.size_for(&head.name));
+        let write_args = |writer: &mut KeyWriter| writer.arguments(args.ok_or(Unkeyable)?);
         let action = self.repeats.check(&self.settings.repeats, head, write_args, fate);
         self.for_caller(action)
     }
@@ -195,29 +154,14 @@ impl Turn {
         if self.observes { Action::Run } else { action }
     }
 
-    /// Whether the call that was checked last need not be judged, if it returns no more than
-    /// [`Settings::max_chars`] while its step is open. Only agent-core's defaults can know that.
-    #[must_use]
-    pub fn last_call_needs_no_plan(&self) -> bool {
-        let rules = &self.settings.repeats;
-        let is_no_repeat = |index| self.repeats.is_surely_no_repeat(rules, index);
-        rules.as_agent_core
-            && self.settings.max_step_chars == usize::MAX
-            && self.sizes.len().checked_sub(1).is_some_and(is_no_repeat)
-    }
-
     /// Whether call `index` is the one that the previous step ended with.
-    #[must_use]
-    pub fn follows_itself(&self, index: usize) -> bool {
+    pub(crate) fn follows_itself(&self, index: usize) -> bool {
         self.repeats.follows_itself(index)
     }
 
     /// The index and action of the next call to finalize, which must have this `id`, and a result
     /// if it ran.
-    ///
-    /// # Errors
-    /// If another call is next, or the result is missing.
-    pub fn claim(&mut self, id: &str, has_result: bool) -> Result<(usize, Action), Error> {
+    pub(crate) fn claim(&mut self, id: &str, has_result: bool) -> Result<(usize, Action), Error> {
         let index = self.claimed;
         let waiting = self.repeats.calls().get(index).filter(|_| self.is_open);
         let Some(call) = waiting.filter(|call| call.head.id == id) else {
@@ -238,17 +182,15 @@ impl Turn {
         Ok((index, action))
     }
 
-    /// Suits the limits of call `index` to its text, before it is judged. The `sample` is that text,
-    /// or its first [`SLICE_CHARS`](crate::parts::SLICE_CHARS) characters.
-    #[doc(hidden)]
-    pub fn weigh(&mut self, index: usize, sample: &str) {
+    /// Suits the limits of call `index` to its text, before it is judged.
+    pub(crate) fn weigh(&mut self, index: usize, text: &str) {
         if let Some(size) = self.sizes.get_mut(index) {
-            *size = self.settings.weighed(*size, sample);
+            *size = self.settings.weighed(*size, text);
         }
     }
 
     /// Counts call `index`. `returned` is `None` for a call that did not run.
-    pub fn judge(&mut self, index: usize, returned: Option<&Returned>) {
+    pub(crate) fn judge(&mut self, index: usize, returned: Option<&Returned>) {
         let answer = returned.and_then(|returned| returned.answer.as_ref());
         // Oversized text is judged as its digest is, so that a replayed step gets the same verdict.
         let is_oversized = returned.is_some_and(|it| it.chars > self.size_of(index).limit);
@@ -270,14 +212,13 @@ impl Turn {
     }
 
     /// The plan for one judged call, when the rest of its step is not known yet.
-    pub fn plan_call(&mut self, index: usize) -> Plan {
+    pub(crate) fn plan_call(&mut self, index: usize) -> Plan {
         let cut = self.settings.cut_next(self.size_of(index), &mut self.spent);
         self.plan(index, cut.filter(|_| self.source_of(index) == index), true)
     }
 
     /// The plans for a step whose calls are all judged. It gets one reminder, the gravest.
-    #[must_use]
-    pub fn plan_step(&mut self) -> Vec<Plan> {
+    pub(crate) fn plan_step(&mut self) -> Vec<Plan> {
         self.repeats.reconsider_step();
         let calls = self.repeats.calls().iter().enumerate();
         let gravest = calls.rev().max_by_key(|(_, call)| call.verdict.severity()).map(|it| it.0);
@@ -315,9 +256,7 @@ impl Turn {
         if may_remind {
             plan.remind(&self.settings, call.verdict, name, self.size_of(index).chars);
         }
-        let mut step_began = || Some(*self.saving_since.get_or_insert_with(SystemTime::now));
-        let cut = cut.map(|cut| Cut { step_began: step_began(), ..cut });
-        plan.with_cut(&self.settings, cut, (name, id))
+        plan.with_cut(&self.settings, cut, (name, id), self.size_of(index).chars)
     }
 
     /// The call whose result call `index` gets.

@@ -12,7 +12,8 @@ pub fn compute(input: &Value) -> Result<Value, Error> {
 
 pub fn classify(input: &Value) -> Result<Value, Error> {
     let error = ProviderError::from_json(&only(input, &["error", "cap"])["error"]);
-    let cap = turnguard::parts::sent_cap_from_json(&json!({ "cap": input["cap"] }), Naming::Camel)?;
+    let cap =
+        turnguard::bindings::sent_cap_from_json(&json!({ "cap": input["cap"] }), Naming::Camel)?;
     Ok(json!(turnguard::classify_provider_error(&error, cap)))
 }
 

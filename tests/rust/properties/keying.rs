@@ -1,6 +1,5 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
-use turnguard::parts::{Answer, AnswerReader};
 use turnguard::{Action, Options, ToolCall, TurnGuard};
 
 use crate::{for_each_seed, mutated, text};
@@ -45,20 +44,5 @@ fn edited_text_is_the_same_call_only_if_it_spells_the_same_value() {
             // `0` and `-0` are one number to us, and two to serde.
             assert!(parsed == Some(args) || parsed.is_some() && edited.contains("-0"), "{edited}");
         }
-    });
-}
-
-#[test]
-fn a_digest_does_not_depend_on_where_slices_end() {
-    for_each_seed(|rng| {
-        let most = if rng.u8(..20) == 0 { 80_000 } else { 200 };
-        let whole = text(rng, most);
-        let (mut reader, mut rest) = (AnswerReader::default(), whole.as_str());
-        while let Some((at, _)) = rest.char_indices().nth(rng.usize(..most)) {
-            reader.push(&rest[..at], false);
-            rest = &rest[at..];
-        }
-        reader.push(rest, true);
-        assert_eq!(reader.finish(0).to_string(), Answer::of(&whole.as_str(), 0).to_string());
     });
 }

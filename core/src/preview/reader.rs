@@ -12,7 +12,7 @@ pub(crate) const READ_SAVED_OUTPUT: &str = "read_saved_output";
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ReaderTool {
     pub(crate) name: String,
-    pub(super) path_arg: Option<String>,
+    pub(crate) path_arg: Option<String>,
     pub(super) offset_arg: Option<String>,
     pub(super) limit_arg: Option<String>,
     pub(super) char_offset_arg: Option<String>,

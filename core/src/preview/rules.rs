@@ -1,9 +1,11 @@
 //! The sizes of previews and pages.
 
+use super::lines::LineEnds;
 use super::reader::ReaderTool;
 use crate::error::Error;
 use crate::fields::Naming;
 use crate::options::Options;
+use crate::tokens::TokenCounter;
 use crate::window::Window;
 
 /// The length of agent-core's own preview.
@@ -19,6 +21,8 @@ pub(crate) struct PreviewRules {
     pub(crate) reader: ReaderTool,
     /// The model's context window, in tokens. Sizes that were not given shrink to suit it.
     window_tokens: u64,
+    /// How the model counts tokens.
+    pub(crate) counter: TokenCounter,
     /// The most that a page may take, with its footer.
     pub(crate) max_page_chars: usize,
     pub(crate) head_chars: usize,
@@ -26,7 +30,7 @@ pub(crate) struct PreviewRules {
     /// For the lines that are picked from between the two ends.
     pub(crate) focus_chars: usize,
     has_given_limit: bool,
-    has_given_sizes: bool,
+    pub(super) has_given_sizes: bool,
     pub(super) has_given_head: bool,
 }
 
@@ -55,6 +59,7 @@ impl PreviewRules {
         Ok(Self {
             reader: options.read_tool.clone().unwrap_or_default().into(),
             window_tokens: options.max_context_tokens.unwrap_or(0),
+            counter: TokenCounter::default(),
             max_page_chars: max_chars.min(max_step_chars),
             head_chars,
             tail_chars,
@@ -86,6 +91,11 @@ impl PreviewRules {
     /// The window's share for a result, unless a limit was given.
     pub(super) fn result_tokens(&self) -> Option<u64> {
         self.window().filter(|_| !self.has_given_limit).map(Window::result_tokens)
+    }
+
+    /// How the reader counts the lines of a text that has these ends. Only ours knows of any but LF.
+    pub(super) fn numbering(&self, line_ends: LineEnds) -> LineEnds {
+        if self.reader.is_ours() { line_ends } else { LineEnds::Lf }
     }
 
     /// The most that an excerpt shows of an output.

@@ -40,9 +40,10 @@ const PASSED_SHARE: f32 = 0.1;
 const RED: f32 = 0.4;
 const SOURCE_POSITION: f32 = 0.3;
 
-/// Whether `line` has a word for failure, in any language, and means it.
+/// Whether `line` has a word for failure or trouble, in any language, and means it.
 pub(crate) fn tells_of_failure(line: &str) -> bool {
-    Alarm::of(line, false).level >= LIKELY
+    word_finder().find_iter(line).any(|found| word_level(line, found.range()) >= LIKELY)
+        && !has_passed(line)
 }
 
 #[derive(Clone, Copy, Debug, Default)]

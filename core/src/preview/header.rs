@@ -119,7 +119,7 @@ fn accounted_chars(body: &str) -> Option<usize> {
 /// A tool's `output`, with `> ` before each line that looks like one of ours, and unable to open or
 /// close a reminder.
 pub(super) fn quote_lookalikes(output: &str) -> String {
-    const OUR_LINES: &str = r"(?m)(^|[\u2028\u2029])([ \t]*(?:Tool output exceeded |(?:tool_name|tool_call_id|output_size_[a-z]+|output_path|next_step):|\[preview\]|\[\.\.\. [0-9]+ characters left out))";
+    const OUR_LINES: &str = r"(?m)(^|[\u2028\u2029])([ \t]*(?:Tool output exceeded |(?:tool_name|tool_call_id|output_size_[a-z]+|output_path|next_step):|\[preview\]|\[\.\.\. (?:[0-9]+ characters|end of the part) left out))";
     const OUR_TAGS: &str = r"(?i-u)<(\s*/?\s*system-reminder)";
     static LINES: OnceBox<Regex> = OnceBox::new();
     static TAGS: OnceBox<Regex> = OnceBox::new();

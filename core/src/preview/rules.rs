@@ -78,6 +78,10 @@ impl PreviewRules {
         self.window_tokens = window.map_or(0, Window::tokens);
     }
 
+    pub(crate) const fn set_counter(&mut self, counter: TokenCounter) {
+        self.counter = counter;
+    }
+
     /// The window's share for a preview, unless its sizes were given.
     pub(crate) fn preview_tokens(&self) -> Option<u64> {
         self.window().filter(|_| !self.has_given_sizes).map(Window::preview_tokens)

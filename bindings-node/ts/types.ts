@@ -32,7 +32,16 @@ export interface ToolResult {
 }
 
 export type LoopPattern =
-  'same_call' | 'cycle' | 'same_error' | 'changing_answers' | 'stalled' | 'consecutive';
+  | 'same_call'
+  | 'cycle'
+  | 'bad_arguments'
+  | 'same_reply'
+  | 'consecutive'
+  | 'same_error'
+  | 'changing_answers'
+  | 'stalled'
+  | 'waiting'
+  | 'max_steps';
 
 export interface Reminder {
   level: 1 | 2 | 3;

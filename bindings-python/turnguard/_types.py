@@ -8,7 +8,16 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypedDict
 
 LoopPattern = Literal[
-    "same_call", "cycle", "same_error", "changing_answers", "stalled", "consecutive"
+    "same_call",
+    "cycle",
+    "bad_arguments",
+    "same_reply",
+    "consecutive",
+    "same_error",
+    "changing_answers",
+    "stalled",
+    "waiting",
+    "max_steps",
 ]
 
 

@@ -1,152 +1,107 @@
-//! Reduces what a tool returned to the little that a verdict needs.
+//! Reduces what a tool returned to what comparing it needs.
 
 use std::fmt;
 use std::sync::Arc;
 
 use twox_hash::XxHash3_128;
 
-use super::detail::{Blanked, Detail};
-use super::wording::failure_in;
+use super::noise::{self, BLANK, Kind};
+use super::wording::Failure;
 
-/// Noise never spans lines, so text is read in pieces of whole lines, up to this long. An answer
-/// of several pieces has no [`Detail`].
-const PIECE_BYTES: usize = 1 << 16;
+/// A longer answer is only compared whole.
+const KEPT_BYTES: usize = 1 << 16;
 
-/// A tool's output as hashes. It is cheap to clone, and prints as the result's `digest`.
+/// So few words are only a label for the value beside them.
+const LABEL_WORDS: usize = 2;
+
+/// An answer that is mostly stamps, and has more than this, is a list of them.
+const MAX_STAMPS: usize = 3;
+
+/// How each kind of failure is marked in a digest.
+const DIGEST_MARKS: [(Failure, &str); 3] =
+    [(Failure::No, ""), (Failure::ByWording, "e"), (Failure::ByExitCode, "x")];
+
+/// A tool's output, ready to compare. It is cheap to clone, and prints as the result's `digest`.
 #[derive(Clone, Debug)]
 pub struct Answer {
-    /// Of the text without what is incidental.
+    /// Of the text without its noise.
     pub(super) hash: u128,
     /// Of the text without its stamps too.
-    pub(super) bare: u128,
-    pub(super) opens_as_failure: bool,
-    pub(super) detail: Option<Arc<Detail>>,
+    pub(super) stampless_hash: u128,
+    pub(super) failure: Failure,
+    /// The text without its noise, unless it is long or comes with media.
+    pub(super) text: Option<Arc<str>>,
 }
 
 impl Answer {
     /// Reads `text`. `media` is a hash of the output's other parts, or 0.
+    #[must_use]
     pub fn of(text: &str, media: u128) -> Self {
-        let mut reader = AnswerReader::default();
-        reader.push(text, true);
-        reader.finish(media)
+        let (mut quiet, mut stampless) = (XxHash3_128::new(), XxHash3_128::new());
+        let is_kept = text.len() <= KEPT_BYTES;
+        let mut kept = String::new();
+        let (mut stamps, mut stamp_bytes) = (0_usize, 0_usize);
+        noise::split(text, |piece, kind| {
+            let unless_noise = if kind == Some(Kind::Noise) { BLANK } else { piece };
+            quiet.write(unless_noise.as_bytes());
+            stampless.write(if kind.is_some() { BLANK } else { piece }.as_bytes());
+            if is_kept {
+                kept.push_str(unless_noise);
+            }
+            if kind == Some(Kind::Stamp) {
+                stamps = stamps.saturating_add(1);
+                stamp_bytes = stamp_bytes.saturating_add(piece.len());
+            }
+        });
+        // `latency: 12.4 ms` has nothing else to say, so there the noise is the answer.
+        let is_all_noise = is_kept && is_only_a_label(&kept);
+        let hash =
+            if is_all_noise { XxHash3_128::oneshot(text.as_bytes()) } else { quiet.finish_128() };
+        let is_list = stamps > MAX_STAMPS && stamp_bytes / 2 > text.len() / 3;
+        Self {
+            hash: hash ^ media,
+            stampless_hash: if is_list { hash } else { stampless.finish_128() } ^ media,
+            failure: Failure::of(if is_kept { &kept } else { text }),
+            // The same text with a new screenshot is not the old answer.
+            text: (is_kept && media == 0).then(|| if is_all_noise { text } else { &kept }.into()),
+        }
     }
 
     /// The answer that `digest` stands for. Any string will do: equal ones are equal answers.
     #[must_use]
     pub fn from_digest(digest: &str) -> Self {
         let ours = || {
-            let (kind, hashes) = digest.strip_prefix("tg1")?.split_once('-')?;
-            let opens_as_failure = ["", "e"].iter().position(|&it| it == kind)? == 1;
-            let (hash, bare) = hashes.split_once('-').unwrap_or((hashes, hashes));
-            let [hash, bare] = [hash, bare].map(|hex| u128::from_str_radix(hex, 16).ok());
-            Some(Self { hash: hash?, bare: bare?, opens_as_failure, detail: None })
+            let (mark, hashes) = digest.strip_prefix("tg1")?.split_once('-')?;
+            let (failure, _) = DIGEST_MARKS.into_iter().find(|&(_, it)| it == mark)?;
+            let (hash, stampless) = hashes.split_once('-').unwrap_or((hashes, hashes));
+            let [hash, stampless] = [hash, stampless].map(|hex| u128::from_str_radix(hex, 16).ok());
+            Some(Self { hash: hash?, stampless_hash: stampless?, failure, text: None })
         };
         ours().unwrap_or_else(|| {
             let hash = !XxHash3_128::oneshot(digest.as_bytes());
-            Self { hash, bare: hash, opens_as_failure: false, detail: None }
+            Self { hash, stampless_hash: hash, failure: Failure::No, text: None }
         })
     }
 
     /// What is left of it in its digest.
     pub(crate) const fn digested(&self) -> Self {
-        Self { detail: None, ..*self }
+        Self { text: None, ..*self }
     }
 }
 
 impl fmt::Display for Answer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "tg1{}-{:032x}", if self.opens_as_failure { "e" } else { "" }, self.hash)?;
-        if self.bare == self.hash { Ok(()) } else { write!(f, "-{:032x}", self.bare) }
-    }
-}
-
-/// Builds an [`Answer`] from slices. Where they are cut makes no difference.
-#[derive(Default)]
-pub struct AnswerReader {
-    /// The start of a piece whose end has not come yet.
-    partial: Vec<u8>,
-    /// The latest piece.
-    blanked: Blanked,
-    /// The pieces before it.
-    earlier: Option<Box<Earlier>>,
-}
-
-struct Earlier {
-    hash: XxHash3_128,
-    bare: XxHash3_128,
-    opens_as_failure: bool,
-}
-
-impl Earlier {
-    fn add(&mut self, piece: &Blanked) {
-        self.hash.write(&piece.text);
-        self.bare.write(&piece.bare);
-    }
-}
-
-impl fmt::Debug for AnswerReader {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("AnswerReader").finish_non_exhaustive()
-    }
-}
-
-impl AnswerReader {
-    /// Reads the next slice.
-    pub fn push(&mut self, slice: &str, last: bool) {
-        let mut partial = std::mem::take(&mut self.partial);
-        let mut rest = slice.as_bytes();
-        if !partial.is_empty() {
-            partial.extend_from_slice(rest);
-            rest = &partial;
+        let mark = DIGEST_MARKS.iter().find(|(failure, _)| *failure == self.failure);
+        write!(f, "tg1{}-{:032x}", mark.map_or("", |(_, mark)| mark), self.hash)?;
+        if self.stampless_hash != self.hash {
+            write!(f, "-{:032x}", self.stampless_hash)?;
         }
-        while rest.len() > PIECE_BYTES {
-            let window = rest.split_at(PIECE_BYTES).0;
-            let end =
-                memchr::memrchr(b'\n', window).or_else(|| memchr::memrchr2(b',', b';', window));
-            let piece;
-            (piece, rest) = rest.split_at(end.map_or(PIECE_BYTES, |at| at.saturating_add(1)));
-            self.read(piece);
-        }
-        if last {
-            self.read(rest);
-        } else {
-            self.partial = rest.to_vec();
-        }
+        Ok(())
     }
+}
 
-    fn read(&mut self, piece: &[u8]) {
-        if !self.blanked.text.is_empty() {
-            let start = || {
-                let opens_as_failure = failure_in(&self.blanked.bare, |_| false).is_some();
-                Box::new(Earlier {
-                    hash: XxHash3_128::new(),
-                    bare: XxHash3_128::new(),
-                    opens_as_failure,
-                })
-            };
-            self.earlier.get_or_insert_with(start).add(&self.blanked);
-        }
-        self.blanked.read(piece);
-    }
-
-    /// Ends the answer. `media` is a hash of the output's other parts, or 0.
-    #[must_use]
-    pub fn finish(self, media: u128) -> Answer {
-        let Self { blanked, earlier, .. } = self;
-        let is_list = blanked.is_list();
-        let (hash, bare, opens_as_failure, detail) = if let Some(mut all) = earlier {
-            all.add(&blanked);
-            (all.hash.finish_128(), all.bare.finish_128(), all.opens_as_failure, None)
-        } else {
-            (
-                XxHash3_128::oneshot(&blanked.text),
-                XxHash3_128::oneshot(&blanked.bare),
-                failure_in(&blanked.bare, |_| false).is_some(),
-                // The same text with a new screenshot is not the old answer.
-                (media == 0).then(|| Arc::new(Detail::of(blanked))),
-            )
-        };
-        let bare = if is_list { hash } else { bare };
-        Answer { hash: hash ^ media, bare: bare ^ media, opens_as_failure, detail }
-    }
+fn is_only_a_label(text: &str) -> bool {
+    let mut words = text.split(|it: char| !it.is_alphanumeric()).filter(|word| !word.is_empty());
+    words.nth(LABEL_WORDS).is_none()
+        && !text.trim().contains(|it: char| it == '\n' || it.is_ascii_digit())
 }

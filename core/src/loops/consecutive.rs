@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Streak {
-    #[serde(with = "super::snapshot::hashes")]
+    #[serde(with = "super::seen::hex_list")]
     call: Vec<u64>,
     count: u64,
 }

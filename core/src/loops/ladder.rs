@@ -1,6 +1,13 @@
-//! From a count of repeats to a reminder level and a stop.
+//! From a count of steps to a reminder level and a stop.
 
 use serde::Serialize;
+
+/// Steps that may all be honest end the turn only after this many in a row. At a check a minute,
+/// that is five hours of waiting.
+pub(super) const MAX_DOUBTFUL_STEPS: u64 = 300;
+
+/// A `stop` above the default of 12 raises that limit in proportion.
+const DOUBTFUL_STEPS_PER_CERTAIN: u64 = 25;
 
 /// The kind of loop that was seen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -11,35 +18,32 @@ pub enum Pattern {
     SameCall,
     /// Several calls, in any order, each getting an answer that it got before.
     Cycle,
-    /// Different arguments that hit the same failure.
-    SameError,
-    /// One call, again and again, with a new answer each time.
-    ChangingAnswers,
+    /// Calls whose arguments were cut off, or could not be read.
+    BadArguments,
+    /// Replies with no calls, each followed by the user text that followed it before.
+    SameReply,
     /// One call several times in a row, under [`Policy::Consecutive`](crate::Policy).
     Consecutive,
-    /// Different calls that bring nothing unseen. It only ever reminds.
+    /// Different arguments that meet the same failure. It may be honest work.
+    SameError,
+    /// One call, again and again, with a new answer each time. It may be honest work.
+    ChangingAnswers,
+    /// Different calls that bring nothing unseen. It may be honest work.
     Stalled,
+    /// Sleeping, or asking after work that is still running. It may be honest work.
+    Waiting,
+    /// The turn has had its `maxSteps`.
+    MaxSteps,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Ladder {
-    pub(crate) remind: [u64; 3],
-    pub(crate) stop: u64,
+impl Pattern {
+    /// Whether it may be honest work.
+    pub(super) const fn is_doubtful(self) -> bool {
+        matches!(self, Self::SameError | Self::ChangingAnswers | Self::Stalled | Self::Waiting)
+    }
 }
 
-/// How unsure it is that a call failed, or brought nothing, from the least to the most.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Doubt {
-    None,
-    /// It has no flag, but the shell itself complains.
-    Shell,
-    /// Its wording announces a failure.
-    Announced,
-    /// Its wording only mentions one, as that of a success may. Or a counter may be its news.
-    Mentioned,
-}
-
-/// What one call's repetition calls for.
+/// What a step calls for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub(crate) struct Verdict {
@@ -54,55 +58,48 @@ impl Verdict {
     pub(crate) const NONE: Self =
         Self { pattern: Pattern::SameCall, count: 1, level: 0, stop: false };
 
+    /// A stop comes with the reminder that asks for the final answer.
+    pub(super) const fn stop(pattern: Pattern, count: u64) -> Self {
+        Self { pattern, count, level: 3, stop: true }
+    }
+
     pub(crate) const fn severity(self) -> (bool, u8) {
         (self.stop, self.level)
     }
 }
 
+/// The counts from which reminders 1, 2 and 3 are sent, and the turn is stopped.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Ladder {
+    pub(crate) remind: [u64; 3],
+    pub(crate) stop: u64,
+}
+
 impl Ladder {
+    /// For `count` steps that are certainly a loop.
     pub(crate) fn verdict(self, pattern: Pattern, count: u64) -> Verdict {
-        let rung = match pattern {
-            // This is usually paging, so its climb begins only where another loop's would end.
-            Pattern::ChangingAnswers => count.saturating_sub(self.stop),
-            _ => count,
+        let level = self.remind.iter().map(|&from| u8::from(count >= from)).sum();
+        Verdict { pattern, count, level, stop: count >= self.stop }
+    }
+
+    /// For `count` steps that may be honest: reminder 1 once, and reminder 2 each time that the
+    /// count has doubled. The likelier a pattern is to be honest, the later it starts.
+    pub(super) fn reminder(self, pattern: Pattern, count: u64) -> Option<Verdict> {
+        let [first, second, third] = self.remind;
+        let [once, again] = match pattern {
+            Pattern::SameError => [first, second],
+            Pattern::ChangingAnswers => [first, second].map(|it| it.saturating_add(self.stop)),
+            _ => [second, third],
         };
-        let level = self.remind.iter().map(|&from| u8::from(rung >= from)).sum();
-        Verdict { pattern, count, level, stop: rung >= self.stop }
+        let has_doubled = count.is_multiple_of(again)
+            && count.checked_div(again).is_some_and(u64::is_power_of_two);
+        let level = if has_doubled { 2 } else { u8::from(count == once) };
+        (level > 0).then_some(Verdict { pattern, count, level, stop: false })
     }
 
-    /// By how many steps, at most, guesses of this kind delay the stop.
-    pub(super) const fn delay(self, doubt: Doubt) -> u64 {
-        match doubt {
-            Doubt::None => 0,
-            Doubt::Shell => self.stop.div_ceil(3),
-            Doubt::Announced => self.stop,
-            Doubt::Mentioned => u64::MAX,
-        }
-    }
-
-    /// A delay holds back the stop and the last reminder, but not the first two.
-    pub(super) fn delayed_verdict(self, pattern: Pattern, count: u64, delay: u64) -> Verdict {
-        let sure = self.verdict(pattern, count.saturating_sub(delay));
-        let level = self.verdict(pattern, count).level.min(2).max(sure.level);
-        Verdict { count, level, ..sure }
-    }
-
-    /// A stall is told one rung late, and now and then, since it may go on for long and be honest.
-    /// It never gets the last reminder, which asks for the final answer.
-    pub(super) fn stalled(self, count: u64) -> Option<Verdict> {
-        let [_, first, again] = self.remind;
-        let level = if count.is_multiple_of(again) { 2 } else { (count == first).into() };
-        (count > 0 && level > 0).then_some(Verdict {
-            pattern: Pattern::Stalled,
-            count,
-            level,
-            stop: false,
-        })
-    }
-
-    /// For calls that one step has made `rounds` times over.
-    pub(super) fn stalled_in_step(self, rounds: u64) -> Option<Verdict> {
-        let verdict = Verdict { pattern: Pattern::Stalled, count: rounds, level: 1, stop: false };
-        (rounds >= self.remind[0]).then_some(verdict)
+    /// The stop, if `count` steps in a row that may be honest are too many.
+    pub(super) fn doubtful_stop(self, pattern: Pattern, count: u64) -> Option<Verdict> {
+        let limit = self.stop.saturating_mul(DOUBTFUL_STEPS_PER_CERTAIN).max(MAX_DOUBTFUL_STEPS);
+        (count >= limit).then_some(Verdict::stop(pattern, count))
     }
 }

@@ -1,137 +1,171 @@
-//! What outlives a step, and how the default policy judges a call by it.
+//! What a turn remembers between steps, and how the default policy compares a call with it.
 
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_64;
 
 use super::answer::Answer;
+use super::call::{Action, Checked};
 use super::consecutive::Streak;
-use super::ladder::{Doubt, Ladder, Verdict};
-use super::learned::{Change, Learned};
-use super::progress::{Progress, Sighting};
-use super::quoted::Quoted;
-use super::seen::{Novelty, fold, mix};
-use super::stall::{Outcome, Purpose, Stall};
-use super::wall::Wall;
-use super::{Action, CUT_OFF, Checked, MAX_POLLS};
+use super::counts::{BAD_ARGUMENTS, Counts, Finding, Gain};
+use super::lines::{SeenLines, hash_without_tally};
+use super::noise::BLANK;
+use super::quoted::words;
+use super::seen::{Clock, Novelty, Seen, hex_list, pair};
+use super::wording::{Failure, Purpose, says_still_running};
 
 /// Keeps the hashes of what users say apart from those of calls.
-const HEARD: u64 = u64::from_be_bytes(*b"heard it");
+const USER_TEXT: u64 = u64::from_be_bytes(*b"the user");
 
-/// A field that 0.1.0 did not write has a default.
+/// A longer answer is not searched for the words of its arguments. No error message comes near it.
+const MAX_QUOTING_BYTES: usize = 1 << 14;
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase")]
 pub(super) struct Memory {
     pub(super) stopped: bool,
-    /// Polling calls since another call brought news.
-    polls: u64,
-    pub(super) progress: Progress,
+    pub(super) clock: Clock,
+    pub(super) counts: Counts,
     pub(super) streak: Streak,
-    #[serde(default)]
-    learned: Learned,
-    #[serde(default)]
-    pub(super) stall: Stall,
+    /// Calls with their answers, failures, and user text.
+    pub(super) seen: Seen<8_192>,
+    pub(super) lines: SeenLines,
+    /// The calls of a loop in a snapshot of format 1, whose answers had other noise left out.
+    #[serde(with = "hex_list")]
+    pub(super) hashed_otherwise: Vec<u64>,
 }
 
 impl Memory {
-    pub(super) fn hear(&mut self, text: &Answer) {
-        if self.progress.is_first_time(mix(HEARD, fold(text.bare))) {
-            self.progress.start_over();
-            self.stall.start_over();
-            (self.stopped, self.polls, self.streak) = (false, 0, Streak::default());
-        }
+    /// Remembers user text, and says whether it is new. Losing sight of it does not make it so.
+    pub(super) fn add_user_text(&mut self, text: &Answer) -> bool {
+        self.seen.add(pair(USER_TEXT, text.stampless_hash), self.clock) == Novelty::New
     }
 
-    pub(super) fn judge(
+    /// Remembers a call with its answer, and says what it brought.
+    pub(super) fn add_call(
         &mut self,
-        ladder: Ladder,
         call: &Checked,
         answer: Option<&Answer>,
         is_error: Option<bool>,
-    ) -> Verdict {
-        let sighting = match call.key.zip(answer) {
-            _ if call.is_cut_off => self.sight_cut_off(),
-            Some((key, answer)) => self.sight(key, call, answer, is_error),
-            None if call.action == Action::Run => {
-                self.stall.start_over();
-                Sighting::of(call.key, Novelty::New)
-            }
-            None => Sighting::of(call.key, Novelty::Known),
+    ) -> Finding {
+        let is_failure = answer.is_some_and(|it| is_error.unwrap_or(it.failure != Failure::No));
+        let text = answer.and_then(|answer| answer.text.as_deref());
+        let mut finding = Finding {
+            key: call.key,
+            is_failure,
+            waits: call.purpose == Purpose::Wait
+                || text.is_some_and(|text| says_still_running(text, is_failure)),
+            only_looks: call.purpose.only_looks(),
+            dedupe: call.dedupe,
+            ..Finding::default()
         };
-        let is_news = sighting.novelty != Novelty::Known;
-        if call.polling {
-            self.polls = self.polls.saturating_add(1);
-            if self.polls <= MAX_POLLS {
-                if is_news {
-                    self.progress.end_run(sighting.novelty);
-                    self.stall.start_over();
-                }
-                return Verdict::NONE;
+        let (novelty, gain) = match call.key.zip(answer) {
+            _ if call.is_cut_off || (call.quoted.is_unfinished && is_failure) => {
+                finding = Finding { key: Some(BAD_ARGUMENTS), ..Finding::default() };
+                // However a parser words it, and whatever the model has lost, it is one mistake.
+                let is_first = self.seen.add(BAD_ARGUMENTS, self.clock) == Novelty::New;
+                (if is_first { Novelty::New } else { Novelty::Known }, Gain::Progress)
             }
-        } else if is_news {
-            self.polls = 0;
+            Some((key, answer)) => self.compare(key, call, answer, is_error),
+            // It ran, but its arguments or its answer are unknown.
+            None if call.action == Action::Run => (Novelty::New, self.gain_of_unseen(call.key)),
+            None => (Novelty::Known, Gain::Repeat),
+        };
+        finding.is_new = novelty != Novelty::Known;
+        finding.gain = match novelty {
+            Novelty::Known if call.polling => Gain::Poll,
+            Novelty::New if call.polling && gain != Gain::Progress => Gain::Poll,
+            Novelty::Known => Gain::Repeat,
+            Novelty::Refetched => Gain::Progress,
+            Novelty::New => gain,
+        };
+        if novelty == Novelty::New {
+            self.clock.last_new = self.clock.step;
         }
-        self.progress.count(sighting, ladder)
+        finding
     }
 
-    /// The arguments are unknown, so it counts as another call at the same wall.
-    fn sight_cut_off(&mut self) -> Sighting {
-        let is_new = self.progress.is_first_time(CUT_OFF);
-        let novelty = if is_new { Novelty::New } else { Novelty::Known };
-        let call = mix(CUT_OFF, self.progress.clock().step);
-        Sighting { wall: Some([CUT_OFF; 2]), ..Sighting::of(Some(call), novelty) }
-    }
-
-    fn sight(
+    /// Whether this call has had this answer, and what the answer brings if not. Every hash is
+    /// remembered whatever the others show, since a later answer may match any of them.
+    fn compare(
         &mut self,
         key: u64,
         call: &Checked,
         answer: &Answer,
         is_error: Option<bool>,
-    ) -> Sighting {
-        let (tool, clock) = (&*call.head.name, self.progress.clock());
-        let args = &Quoted::new(&call.quotable);
-        let flag = u64::from(is_error == Some(true));
-        let pair = |hash: u128| XxHash3_64::oneshot_with_seed(key, &hash.to_le_bytes()) ^ flag;
-        // A snapshot of 0.1.0 holds its answers without their stamps.
-        let stored = if self.progress.has(pair(answer.bare)) { answer.bare } else { answer.hash };
-        let mut certain = self.progress.recall(pair(stored));
-        let change = self.learned.compare(key ^ flag, answer, args, clock);
-        if let Change::Noise(novelty) = change {
-            certain = certain.max(novelty);
+    ) -> (Novelty, Gain) {
+        let clock = self.clock;
+        let text = answer.text.as_deref();
+        let with_call = |hash: u128| pair(key, hash) ^ u64::from(is_error == Some(true));
+        let is_sure_failure = is_error.unwrap_or(answer.failure == Failure::ByExitCode);
+        let hash = if is_sure_failure { answer.stampless_hash } else { answer.hash };
+        let mut novelty = self.seen.add(with_call(hash), clock);
+        if let Some(at) = self.hashed_otherwise.iter().position(|&it| it == key) {
+            self.hashed_otherwise.swap_remove(at);
+            if text.is_some_and(|text| text.contains(BLANK)) || answer.hash != answer.stampless_hash
+            {
+                novelty = Novelty::Known;
+            }
         }
-        let wall = Wall::of(tool, answer, is_error, args, self.learned.is_numbered(answer));
-        let by_wall = certain.max(wall.map_or(Novelty::New, |wall| self.recall_wall(key, wall)));
-        let novelty = if let Change::Counter(it) = change { by_wall.max(it) } else { by_wall };
-        if !call.polling {
-            let outcome = Outcome {
-                call: key,
-                purpose: Purpose::of(tool, call.read_only),
-                args,
-                answer,
-                novelty,
-                failed: wall.is_some(),
-                only_restamped: change == Change::Stamps && !self.progress.is_latest(key),
-                dedupe: call.dedupe,
-            };
-            self.stall.add(&outcome, clock);
-        }
-        let doubt = match wall {
-            _ if novelty == certain => Doubt::None,
-            Some(wall) if novelty == by_wall => wall.doubt,
-            _ => Doubt::Mentioned,
+
+        let likenesses = [
+            (answer.stampless_hash != hash).then_some(answer.stampless_hash),
+            text.and_then(hash_without_tally).map(u128::from),
+        ];
+        let is_alike = self.add_all(likenesses.map(|it| it.map(|it| !with_call(it))));
+        let is_same_error = is_error.unwrap_or(answer.failure != Failure::No)
+            && self.add_all(failure_hashes(call, answer));
+        let is_stale = self.add_all(stale_hashes(call, answer))
+            | text.is_some_and(|text| self.lines.add_is_stale(call, text, clock));
+        let gain = match () {
+            () if is_same_error => Gain::SameError,
+            () if is_stale => Gain::Stale,
+            () if is_alike => Gain::Changed,
+            () => self.gain_of_unseen(Some(key)),
         };
-        Sighting { call: Some(key), wall: wall.map(Wall::hashes), novelty, doubt }
+        (novelty, gain)
     }
 
-    /// Under one call alone, a number that moves in a failure may be progress.
-    fn recall_wall(&mut self, call: u64, wall: Wall) -> Novelty {
-        let exact = self.progress.recall(wall.exact);
-        if wall.loose == wall.exact {
-            return exact;
-        }
-        let loose = self.progress.recall(wall.loose);
-        let was_hit = loose != Novelty::New;
-        let is_shared = self.learned.is_shared(wall.loose, was_hit, call, self.progress.clock());
-        if is_shared { exact.max(loose) } else { exact }
+    fn gain_of_unseen(&self, key: Option<u64>) -> Gain {
+        let was_just_made = key.is_some_and(|key| self.counts.last_call == [key]);
+        if was_just_made { Gain::Changed } else { Gain::Progress }
     }
+
+    /// Remembers all of `hashes`, and says whether the model knew any.
+    fn add_all<const N: usize>(&mut self, hashes: [Option<u64>; N]) -> bool {
+        let hashes = hashes.into_iter().flatten();
+        hashes.fold(false, |any, hash| self.seen.add_is_known(hash, self.clock) | any)
+    }
+}
+
+/// Two failures of one tool are the same if they are equal but for their stamps, or but for those
+/// and the words that they quote from their arguments.
+fn failure_hashes(call: &Checked, answer: &Answer) -> [Option<u64>; 2] {
+    let tool = XxHash3_64::oneshot(call.head.name.as_bytes());
+    let unquoted = short_text(answer).map(|text| call.quoted.hash_of_failure(!tool, text));
+    [Some(pair(tool, answer.stampless_hash)), unquoted]
+}
+
+/// The hashes by which an answer to a new call may be an old one.
+fn stale_hashes(call: &Checked, answer: &Answer) -> [Option<u64>; 3] {
+    let tool = XxHash3_64::oneshot(call.head.name.as_bytes()).rotate_left(1);
+    // `No matches for x` is the answer to every x, and a hit is the same whatever its score.
+    let search_result =
+        short_text(answer).filter(|_| call.purpose == Purpose::Search).map(|text| {
+            let mut previous: &[u8] = b"";
+            let unscored = words(text).filter(|&word| {
+                std::mem::replace(&mut previous, word) != b"0"
+                    || !word.iter().all(u8::is_ascii_digit)
+            });
+            call.quoted.hash_without(tool, unscored)
+        });
+    let is_whole_document = answer.text.is_none() && call.purpose != Purpose::Write;
+    [
+        search_result,
+        call.undescribed_key.map(|key| pair(key, answer.hash)),
+        is_whole_document.then(|| pair(!tool, answer.hash)),
+    ]
+}
+
+fn short_text(answer: &Answer) -> Option<&str> {
+    answer.text.as_deref().filter(|text| text.len() <= MAX_QUOTING_BYTES)
 }

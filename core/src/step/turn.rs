@@ -9,7 +9,7 @@ use super::reminder::{REFUSED_AFTER_STOP_TEXT, REFUSED_CUT_OFF_TEXT, REFUSED_REP
 use crate::content::Returned;
 use crate::error::{Error, ErrorCode};
 use crate::event::{Event, EventKind};
-use crate::loops::{Action, Answer, CallHead, Fate, KeyWriter, Repeats, Unkeyable};
+use crate::loops::{Action, Answer, CallHead, Fate, Repeats};
 use crate::preview::Cut;
 use crate::settings::Settings;
 use crate::text::label;
@@ -95,7 +95,7 @@ impl Turn {
     /// Takes user-role text between steps. Unless the turn has had it before, it is news: every
     /// count starts again, and a stop is lifted.
     pub(crate) fn on_user_text(&mut self, text: &Answer) {
-        self.repeats.hear(text);
+        self.repeats.on_user_text(text);
     }
 
     /// Opens a step, and abandons any that is open.
@@ -144,8 +144,7 @@ impl Turn {
 
     fn add(&mut self, head: CallHead, args: Option<&str>, fate: Option<Fate>) -> Action {
         self.sizes.push(self.settings.size_for(&head.name));
-        let write_args = |writer: &mut KeyWriter| writer.arguments(args.ok_or(Unkeyable)?);
-        let action = self.repeats.check(&self.settings.repeats, head, write_args, fate);
+        let action = self.repeats.check(&self.settings.repeats, head, args, fate);
         self.for_caller(action)
     }
 

@@ -1,0 +1,52 @@
+//! Counts steps that have no calls: actions written as text, and an automatic "continue".
+//!
+//! A reply stands for the call, and the user text that follows it for the answer.
+
+use super::answer::Answer;
+use super::ladder::{Ladder, Pattern, Verdict};
+use super::seen::{Clock, Seen, pair};
+use super::wording::{Failure, has_wait_command, says_still_running};
+
+/// How a reply sets an action apart from its prose.
+const ACTION_MARKS: [&str; 3] = ["```", "</", "Action:"];
+
+#[derive(Debug, Default)]
+pub(crate) struct RepeatedReplies {
+    seen: Seen<1_024>,
+    /// The last step, if it was new.
+    opening: Option<u64>,
+    /// Steps in a row that are certainly a loop.
+    repeats: u64,
+    /// The last step that was new, and all after it.
+    since_new: u64,
+}
+
+impl RepeatedReplies {
+    pub(crate) fn judge(&mut self, ladder: Ladder, reply: &str, user_text: &str) -> Verdict {
+        let answer = Answer::of(user_text, 0);
+        let is_sure_failure = answer.failure == Failure::ByExitCode;
+        let hash = if is_sure_failure { answer.stampless_hash } else { answer.hash };
+        let step = pair(pair(0, Answer::of(reply, 0).hash), hash);
+        let opening = self.opening.take();
+        if !self.seen.add_is_known(step, Clock::default()) {
+            (self.opening, self.repeats, self.since_new) = (Some(step), 1, 1);
+            return Verdict::NONE;
+        }
+        self.since_new = self.since_new.saturating_add(1);
+        // "The task is not finished" is a status only if it answers an action.
+        let is_action = ACTION_MARKS.iter().any(|mark| reply.contains(mark));
+        let is_failure = answer.failure != Failure::No;
+        if is_action && (has_wait_command(reply) || says_still_running(user_text, is_failure)) {
+            self.repeats = 0;
+            let stop = ladder.doubtful_stop(Pattern::Waiting, self.since_new);
+            let verdict = stop.or(ladder.reminder(Pattern::Waiting, self.since_new));
+            return verdict.unwrap_or(Verdict::NONE);
+        }
+        // The step that was new is part of the loop only if it is what gets repeated.
+        let is_other = opening.is_some_and(|opening| opening != step);
+        self.repeats = if is_other { 1 } else { self.repeats.saturating_add(1) };
+        let stop = ladder.doubtful_stop(Pattern::Waiting, self.since_new);
+        let verdict = ladder.verdict(Pattern::SameReply, self.repeats);
+        stop.filter(|_| !verdict.stop).unwrap_or(verdict)
+    }
+}

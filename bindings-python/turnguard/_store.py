@@ -26,7 +26,7 @@ def call_in_time(call: Callable[[], object]) -> Outcome:
         value = call()
         return wait_on(value) if isinstance(value, Awaitable) else value
 
-    calling = _on_thread(partial(to_its_end, run_here))
+    calling = on_thread(partial(to_its_end, run_here))
     if not wait([calling], _native.STORE_SECONDS).done:
         return None, _native.STORE_TIMED_OUT
     return _outcome(to_its_end if _needs_own_thread(calling) else calling.result)
@@ -36,7 +36,7 @@ async def acall_in_time(call: Callable[[], object]) -> Outcome:
     import asyncio  # Slow to import, and already loaded wherever this runs.
 
     async def to_its_end() -> object:
-        calling = _on_thread(call)
+        calling = on_thread(call)
         await asyncio.gather(asyncio.wrap_future(calling), return_exceptions=True)
         value = call() if _needs_own_thread(calling) else calling.result()
         return await value if isinstance(value, Awaitable) else value
@@ -49,7 +49,7 @@ async def acall_in_time(call: Callable[[], object]) -> Outcome:
     return _outcome(running.result) if done else (None, _native.STORE_TIMED_OUT)
 
 
-def _on_thread(work: Callable[[], object]) -> Future[object]:
+def on_thread(work: Callable[[], object]) -> Future[object]:
     """A pool's thread would keep the process from ending while `work` hangs."""
     future: Future[object] = Future()
     future.set_running_or_notify_cancel()

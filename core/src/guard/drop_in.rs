@@ -129,9 +129,13 @@ impl Budgeting {
         };
         let event = EventKind::shortened(own.text(), &shown);
         events.push(Event::new(event, &origin.tool_name, &origin.tool_call_id));
-        // The host makes a string of parts that are all text.
-        let (output, no_parts) = (&own.result.output, "".into());
-        let output = if has_media(output) { output } else { &no_parts };
-        Budgeted { patches: plan.carry_out(output, Some(&shown)).patches, events }
+        // The host makes a string of parts that are all text, and shows one text among media.
+        let (output, text) = (&own.result.output, [&*plan.before, &shown, &plan.after].concat());
+        let patches = if has_media(output) {
+            Plan::default().carry_out(output, Some(&text)).patches
+        } else {
+            vec![Patch::replacing(text)]
+        };
+        Budgeted { patches, events }
     }
 }

@@ -72,13 +72,19 @@ impl<'a> Content<'a> {
 
     /// `text` is what this is the content of.
     fn key_terms(&self, text: &str) -> KeyTerms {
-        let mut sample = match self {
-            Self::WebPage(page, note) => sample_of(&[page, *note].concat()).into_owned(),
-            _ => sample_of(text).into_owned(),
+        let words = match self {
+            Self::WebPage(page, note) => [page, *note].concat().into(),
+            Self::Json(json) => {
+                let mut values = format!("{}\n", json.before);
+                json.root.list_values(&mut values, TERMS_START_BYTES);
+                (values + &json.after).into()
+            }
+            Self::Lines => Cow::from(text),
         };
-        // JSON may be quoted inside JSON several times over.
-        for depth in 0..3 {
-            if (depth == 0 && matches!(self, Self::Json(_))) || sample.contains("\\\"") {
+        let mut sample = sample_of(&words).into_owned();
+        // Part of some JSON, such as a page of it, has escapes that would run into its words.
+        for _ in 0..2 {
+            if sample.contains("\\\":") {
                 sample = unescape(&sample).into_owned();
             }
         }

@@ -22,14 +22,18 @@ const NAMING_KEYS: &[&str] = &[
     "number",
 ];
 
+const DOMAINS: &[&str] = &["com", "org", "net", "edu", "gov", "io"];
+
 mod weight {
     /// `report.pdf`, `ada@example.com`
     pub(super) const FILE_OR_ADDRESS: f32 = 1.0;
     /// `ord_17`, `CS101`, a hash
     pub(super) const CODE: f32 = 0.9;
-    /// `created_at`, `os.path`
+    /// `created_at`
     pub(super) const IDENTIFIER: f32 = 0.5;
     pub(super) const WHOLE_NUMBER: f32 = 0.45;
+    /// `example.com`, `os.path.join(`, `utf-8`
+    pub(super) const PLAIN_NAME: f32 = 0.3;
     pub(super) const DATE_OR_FRACTION: f32 = 0.25;
     /// Words, or a short number, that count only because a naming key stands before them.
     pub(super) const ONLY_NAMED: f32 = 0.25;
@@ -88,8 +92,11 @@ impl KeyTerms {
         let (mut chosen, mut chars_left) = (Vec::new(), chars.saturating_add(1));
         for (at, term) in &self.0 {
             let value = term.rsplit('=').next().unwrap_or(term).trim_matches('\'');
+            let is_longer_form = |(_, it): &(usize, &str)| {
+                it.strip_prefix(term).is_some_and(|it| it.starts_with('.'))
+            };
             match chars_left.checked_sub(char_count(term).saturating_add(1)) {
-                Some(left) if !shown.contains(value) => {
+                Some(left) if !shown.contains(value) && !chosen.iter().any(is_longer_form) => {
                     chars_left = left;
                     chosen.push((*at, term.as_str()));
                 }
@@ -131,9 +138,7 @@ fn for_each_term<'a>(text: &'a str, mut visit: impl FnMut(Term<'a>)) {
     let (mut at, mut last_word) = (0_usize, "");
     while let Some(gap) = text[at..].find(char::is_alphanumeric) {
         let start = at.saturating_add(gap);
-        let is_part = |it: char| it.is_alphanumeric() || matches!(it, '_' | '.' | '@' | '-');
-        let run = text[start..].split(|it| !is_part(it)).next().unwrap_or_default();
-        let word = run.trim_end_matches(|it: char| !it.is_alphanumeric());
+        let word = first_word(&text[start..]);
         let between = &text[at..start];
         at = start.saturating_add(word.len());
         let follows_key = matches!(between.trim_matches([' ', '"', '\'']), ":" | "=");
@@ -142,6 +147,9 @@ fn for_each_term<'a>(text: &'a str, mut visit: impl FnMut(Term<'a>)) {
         if key == "output_path" {
             // Text that imitates a preview must not get its path into a line of ours.
             at = text[at..].find('\n').map_or(text.len(), |end| end.saturating_add(at));
+            continue;
+        }
+        if between.ends_with('\\') && word.starts_with('u') && word.len() == "u00e9".len() {
             continue;
         }
         let is_named = is_naming_key(key);
@@ -157,7 +165,7 @@ fn for_each_term<'a>(text: &'a str, mut visit: impl FnMut(Term<'a>)) {
             let score = kind * boost / (1.0 + float(text.len()) / weight::COSTLY_BYTES);
             visit(Term { text, key, kind, at: start, score });
         };
-        match kind_of(word) {
+        match kind_of(word, &text[at..]) {
             Some(kind) => offer(word, kind),
             None if is_named => {
                 name_at(&text[start..]).into_iter().for_each(|it| offer(it, weight::ONLY_NAMED))
@@ -167,28 +175,47 @@ fn for_each_term<'a>(text: &'a str, mut visit: impl FnMut(Term<'a>)) {
     }
 }
 
-/// The weight of a word that is a term by its own looks.
-fn kind_of(word: &str) -> Option<f32> {
+/// Letters and digits, with the marks that join them in a name, an address or a time.
+fn first_word(text: &str) -> &str {
+    let is_time = text.starts_with(|it: char| it.is_ascii_digit());
+    let ends_word = |&(at, letter): &(usize, char)| {
+        let joins_time = is_time
+            && letter == ':'
+            && text[at..].as_bytes().get(1).is_some_and(u8::is_ascii_digit);
+        !(letter.is_alphanumeric() || matches!(letter, '_' | '.' | '@' | '-') || joins_time)
+    };
+    let end = text.char_indices().find(ends_word).map_or(text.len(), |(at, _)| at);
+    text[..end].trim_end_matches(|it: char| !it.is_alphanumeric())
+}
+
+/// The weight of a word that is a term by its own looks. `rest` follows it.
+fn kind_of(word: &str, rest: &str) -> Option<f32> {
     if !(4..=MAX_TERM_BYTES).contains(&word.len()) || is_output_name(word) {
         return None;
     }
-    let has_digit = word.bytes().any(|it| it.is_ascii_digit());
-    let is_extension = |end: &str| {
+    let digits = word.bytes().filter(u8::is_ascii_digit).count();
+    let extension = word.rsplit_once('.').map(|(_, end)| end).filter(|end| {
         (2..=5).contains(&end.len())
             && end.starts_with(|it: char| it.is_ascii_lowercase())
             && end.bytes().all(|it| it.is_ascii_lowercase() || it.is_ascii_digit())
+    });
+    // `16th`, `77-inch`, `utf-8`
+    let letters = word.trim_matches(|it: char| it.is_ascii_digit() || it == '-');
+    let is_measure = digits <= 2 && letters.bytes().skip(1).all(|it| it.is_ascii_lowercase());
+    let kind = match extension {
+        _ if word.contains('@') => weight::FILE_OR_ADDRESS,
+        Some(end) if DOMAINS.contains(&end) || rest.starts_with(['(', '/']) => weight::PLAIN_NAME,
+        Some(_) => weight::FILE_OR_ADDRESS,
+        None if digits == word.len() => weight::WHOLE_NUMBER,
+        None if word.bytes().all(|it| it.is_ascii_digit() || b"-.:TZ".contains(&it)) => {
+            weight::DATE_OR_FRACTION
+        }
+        None if digits > 0 && word.is_ascii() && is_measure => weight::PLAIN_NAME,
+        None if digits > 0 && word.is_ascii() => weight::CODE,
+        None if word.contains('_') => weight::IDENTIFIER,
+        None => return None,
     };
-    if word.contains('@') || word.rsplit_once('.').is_some_and(|(_, end)| is_extension(end)) {
-        Some(weight::FILE_OR_ADDRESS)
-    } else if word.bytes().all(|it| it.is_ascii_digit()) {
-        Some(weight::WHOLE_NUMBER)
-    } else if word.bytes().all(|it| it.is_ascii_digit() || b"-.TZ".contains(&it)) {
-        Some(weight::DATE_OR_FRACTION)
-    } else if has_digit && word.is_ascii() {
-        Some(weight::CODE)
-    } else {
-        word.contains('_').then_some(weight::IDENTIFIER)
-    }
+    Some(kind)
 }
 
 /// The short value that `text` begins with, if it is only words.
@@ -196,6 +223,7 @@ fn name_at(text: &str) -> Option<&str> {
     let is_part = |it: char| it.is_alphanumeric() || matches!(it, ' ' | '_' | '.' | '-');
     let (end, next) = text.char_indices().take(MAX_NAME_BYTES).find(|(_, it)| !is_part(*it))?;
     let name = text[..end].trim_end();
-    let is_value = !matches!(name, "null" | "None" | "true" | "false") && !is_output_name(name);
+    let is_value =
+        !matches!(name, "0" | "null" | "None" | "true" | "false") && !is_output_name(name);
     (is_value && matches!(next, '"' | '\'' | ',' | '}' | '\r' | '\n')).then_some(name)
 }

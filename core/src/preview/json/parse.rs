@@ -76,6 +76,26 @@ impl<'a> JsonDocument<'a> {
     }
 }
 
+impl JsonNode {
+    /// Appends its values, each on a line as `"key": value`, until `text` has so many `bytes`.
+    pub(in crate::preview) fn list_values(&self, text: &mut String, bytes: usize) {
+        match self {
+            _ if text.len() >= bytes => {}
+            Self::Literal(value) | Self::Text(value) => text.extend([value, "\n"]),
+            Self::List(items, _) => items.iter().for_each(|item| item.list_values(text, bytes)),
+            Self::Object(members, _) => {
+                for (key, value) in members {
+                    if text.len() < bytes {
+                        let is_object = matches!(value, Self::Object(..) | Self::List(_, 0));
+                        text.extend(["\"", key, if is_object { "\":\n" } else { "\": " }]);
+                        value.list_values(text, bytes);
+                    }
+                }
+            }
+        }
+    }
+}
+
 /// The content of `{"type": "text", "text": …}`, which MCP servers wrap around anything.
 fn without_envelope(node: JsonNode) -> JsonNode {
     let says_nothing = |(key, value): &(String, JsonNode)| match value {

@@ -3,13 +3,13 @@
 //! ```text
 //! {"orders":[table of 3 rows; every row has status="paid"; columns: id,buyer.name
 //! 17,"Ada"
-//! 18,"Grace"
+//! 18,"Grace",coupon="SPRING"
 //! 19,
 //! ]}
 //! ```
 //!
-//! An empty cell is a key that the record lacks. What does not fit whole is written as its shape,
-//! with counts in place of what is left out.
+//! An empty cell is a key that the record lacks, and a key that few records have follows their
+//! cells. What does not fit whole is written as its shape, with counts in place of what is left out.
 
 use std::fmt::Write;
 
@@ -20,8 +20,6 @@ use crate::preview::terms::is_naming_key;
 use crate::text::{char_count, first_chars};
 
 const MIN_TABLE_ROWS: usize = 3;
-/// A record's list of so few objects is spread over columns, such as `lines[0].sku`.
-const MAX_SPREAD_ITEMS: usize = 3;
 const MAX_COLUMNS: usize = 400;
 /// Of a table that does not fit, a row may take this much however many rows there are.
 const MIN_ROW_CHARS: usize = 150;
@@ -162,11 +160,15 @@ impl<'a> RecordTable<'a> {
             table.add(&mut String::new(), "", record)?;
             table.rows = table.rows.saturating_add(1);
         }
-        // An empty cell takes a comma, and a full one saves a key.
-        let filled: usize = table.columns.iter().map(|column| column.cells.len()).sum();
-        let is_dense = filled >= table.rows.saturating_mul(table.columns.len()) / 4
-            && filled >= table.columns.len().saturating_mul(2);
-        (table.rows >= MIN_TABLE_ROWS && is_dense).then_some(table)
+        let cells = |column: &Column<'_>| column.cells.len();
+        let common: usize = table.columns.iter().filter(|it| table.is_common(it)).map(cells).sum();
+        let are_alike = common > table.columns.iter().map(cells).sum::<usize>() / 2;
+        (table.rows >= MIN_TABLE_ROWS && are_alike).then_some(table)
+    }
+
+    /// A model cannot count a long run of commas, so only keys that most records have get a column.
+    const fn is_common(&self, column: &Column<'_>) -> bool {
+        column.cells.len() > self.rows / 2
     }
 
     /// Adds the cells of `node`, which is at `path` in the current row.
@@ -183,14 +185,10 @@ impl<'a> RecordTable<'a> {
                     path.truncate(outer);
                 }
             }
-            JsonNode::List(items, 1..=MAX_SPREAD_ITEMS)
-                if matches!(items[..], [JsonNode::Object(..), ..]) =>
-            {
-                for (index, item) in items.iter().enumerate() {
-                    let _ = write!(path, "[{index}]");
-                    self.add(path, key, item)?;
-                    path.truncate(outer);
-                }
+            JsonNode::List(items, 1) if matches!(items[..], [JsonNode::Object(..)]) => {
+                path.push_str("[0]");
+                self.add(path, key, &items[0])?;
+                path.truncate(outer);
             }
             _ => {
                 if !self.by_path.contains_key(path) {
@@ -213,28 +211,30 @@ impl<'a> RecordTable<'a> {
     }
 
     /// A column's cells as text, if together they take at most `chars`.
-    fn write_column(&self, column: &Column<'_>, mut chars: usize) -> Option<Vec<String>> {
-        let mut cells = vec![String::new(); self.rows];
+    fn write_column<'c>(&self, column: &'c Column<'_>, chars: usize) -> Option<WrittenColumn<'c>> {
+        let name = self.is_common(column).then_some(&*column.path);
+        let mut cells = HashMap::default();
+        let mut chars_left = chars.checked_sub(if name.is_some() { self.rows } else { 0 })?;
         for &(row, node) in &column.cells {
-            cells[row] = whole(node, chars, true)?;
-            chars = chars.checked_sub(char_count(&cells[row]))?;
+            let value = whole(node, chars_left, true)?;
+            let cell = if name.is_some() { value } else { format!("{}={value}", column.path) };
+            chars_left = chars_left.checked_sub(char_count(&cell))?;
+            cells.insert(row, cell);
         }
-        Some(cells)
+        Some(WrittenColumn { name, cells, chars: chars.saturating_sub(chars_left) })
     }
 
     fn write_whole(&self, chars: usize, is_cell: bool) -> Option<String> {
         let (mut constants, mut columns, mut chars_left) = (Vec::new(), Vec::new(), chars);
         for column in &self.columns {
             if self.is_constant(column) {
-                constants.push(format!(
-                    "{}={}",
-                    column.path,
-                    whole(column.cells[0].1, chars_left, true)?
-                ));
+                let value = whole(column.cells[0].1, chars_left, true)?;
+                chars_left = chars_left.checked_sub(char_count(&value))?;
+                constants.push(format!("{}={value}", column.path));
             } else {
-                let cells = self.write_column(column, chars_left)?;
-                chars_left = chars_left.checked_sub(total_chars(&cells))?;
-                columns.push((&*column.path, cells));
+                let column = self.write_column(column, chars_left)?;
+                chars_left = chars_left.saturating_sub(column.chars);
+                columns.push(column);
             }
         }
         let mut text = format!("[table of {} rows", self.rows);
@@ -242,6 +242,8 @@ impl<'a> RecordTable<'a> {
             text.extend(["; every row has ", &constants.join(",")]);
         }
         if !columns.is_empty() {
+            // Each row takes a character at least, even if it has no cell.
+            chars.checked_sub(self.rows)?;
             text.extend(["; columns: ", &header(&columns)]);
             let (open, close) = if is_cell { (" (", ")") } else { ("\n", "") };
             (0..self.rows).for_each(|row| text.extend([open, &write_row(&columns, row), close]));
@@ -269,10 +271,10 @@ impl<'a> RecordTable<'a> {
             // No one column takes more than half, so that a long text does not push out the rest.
             let most = cells_left.min(row_chars.saturating_mul(self.rows) / 2);
             if let Some(left) = header_left.checked_sub(column.path.len())
-                && let Some(cells) = self.write_column(column, most)
+                && let Some(written) = self.write_column(column, most)
             {
-                (header_left, cells_left) = (left, cells_left.saturating_sub(total_chars(&cells)));
-                chosen.push((index, (&*column.path, cells)));
+                (header_left, cells_left) = (left, cells_left.saturating_sub(written.chars));
+                chosen.push((index, written));
             }
         }
         chosen.sort_by_key(|(index, _)| *index);
@@ -306,15 +308,21 @@ impl<'a> RecordTable<'a> {
     }
 }
 
-/// With a comma after each.
-fn total_chars(cells: &[String]) -> usize {
-    cells.iter().map(char_count).sum::<usize>().saturating_add(cells.len())
+struct WrittenColumn<'a> {
+    /// `None` if each cell has the name in it.
+    name: Option<&'a str>,
+    /// By row.
+    cells: HashMap<usize, String>,
+    chars: usize,
 }
 
-fn header(columns: &[(&str, Vec<String>)]) -> String {
-    columns.iter().map(|(path, _)| *path).collect::<Vec<_>>().join(",")
+fn header(columns: &[WrittenColumn<'_>]) -> String {
+    columns.iter().filter_map(|column| column.name).collect::<Vec<_>>().join(",")
 }
 
-fn write_row(columns: &[(&str, Vec<String>)], row: usize) -> String {
-    columns.iter().map(|(_, cells)| &*cells[row]).collect::<Vec<_>>().join(",")
+fn write_row(columns: &[WrittenColumn<'_>], row: usize) -> String {
+    let (named, rare): (Vec<_>, Vec<_>) = columns.iter().partition(|column| column.name.is_some());
+    let cells = named.into_iter().map(|column| column.cells.get(&row).map_or("", String::as_str));
+    let extras = rare.into_iter().filter_map(|column| Some(column.cells.get(&row)?.as_str()));
+    cells.chain(extras).collect::<Vec<_>>().join(",")
 }

@@ -25,6 +25,8 @@ mod summary;
 mod table;
 mod terminal;
 mod terms;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use failure::tells_of_failure;
 pub(crate) use header::{PreviewHeader, header_chars, parse_preview};

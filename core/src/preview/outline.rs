@@ -11,6 +11,7 @@ use crate::text::char_count;
 /// A text is read to its end only if this much of its start looks like source.
 const SAMPLE_BYTES: usize = 1 << 15;
 const MIN_DEFINITIONS: usize = 5;
+const MAX_LINES_PER_DEFINITION: usize = 400;
 /// Far more lines than a preview can show, which bounds the memory for a huge text.
 const MAX_RANKED: usize = 1 << 14;
 const DEFINITION_CHARS: usize = 120;
@@ -43,7 +44,8 @@ const CODE_STARTS: &[&str] =
 pub(super) fn definitions(text: &str, ends: LineEnds, chars: usize) -> Option<Vec<PickedLine<'_>>> {
     SourceScan::of(first_bytes(text, SAMPLE_BYTES), ends).looks_like_code().then_some(())?;
     let scan = SourceScan::of(text, ends);
-    (scan.looks_like_code() && scan.definitions.len() >= MIN_DEFINITIONS).then_some(())?;
+    let enough = (scan.lines / MAX_LINES_PER_DEFINITION).clamp(MIN_DEFINITIONS, MAX_RANKED);
+    (scan.looks_like_code() && scan.definitions.len() >= enough).then_some(())?;
     let mut definitions = scan.definitions;
     definitions.sort_by_key(|(rank, _)| *rank);
     let total: usize = definitions.iter().map(|(_, line)| char_count(&*line.text)).sum();
@@ -64,7 +66,8 @@ struct SourceScan<'a> {
     pending: Option<(usize, PickedLine<'a>)>,
     lines: usize,
     indented: usize,
-    /// Of the lines that are not indented, those that read as code.
+    /// The lines that read as code, and those of them that are not indented.
+    code: usize,
     code_at_margin: usize,
     /// What a reader that numbers lines puts between the number and the line.
     margin: Option<usize>,
@@ -77,10 +80,13 @@ impl<'a> SourceScan<'a> {
         scan
     }
 
-    /// Logs quote code too, but have their own words at the margin.
+    /// Logs quote code too, but have their own words at the margin. A part of a file may have no
+    /// line there at all.
     fn looks_like_code(&self) -> bool {
-        self.indented >= self.lines / 8
-            && self.code_at_margin > self.lines.saturating_sub(self.indented) / 2
+        match self.lines.saturating_sub(self.indented) {
+            ..MIN_DEFINITIONS => self.code > self.lines / 4,
+            at_margin => self.indented >= self.lines / 8 && self.code_at_margin > at_margin / 2,
+        }
     }
 
     fn add(&mut self, shown: ShownLine<'a>) {
@@ -107,16 +113,15 @@ impl<'a> SourceScan<'a> {
             && words.find(|it| !MODIFIERS.contains(it)).is_some_and(|word| is_defining(word, code));
 
         self.lines = self.lines.saturating_add(1);
-        if indent > 0 {
-            self.indented = self.indented.saturating_add(1);
-        } else if has_keyword || reads_as_code(code) {
-            self.code_at_margin = self.code_at_margin.saturating_add(1);
-        }
+        let is_code = has_keyword || reads_as_code(code);
+        self.indented = self.indented.saturating_add((indent > 0).into());
+        self.code = self.code.saturating_add(is_code.into());
+        self.code_at_margin = self.code_at_margin.saturating_add((is_code && indent == 0).into());
         let may_define =
             starts_with_word && !CONTROL.contains(&first) && !code.ends_with([';', '.']);
         let has_signature = may_define && code.contains('(') && !code.starts_with("self.");
         let is_certain = has_keyword || (has_signature && code.ends_with('{'));
-        if !is_certain && !has_signature && !(may_define && indent == 0 && reads_as_code(code)) {
+        if !is_certain && !has_signature && !(may_define && indent == 0 && is_code) {
             return;
         }
         let has_own_number = numbered.is_some_and(|(number, _)| number == shown.number);

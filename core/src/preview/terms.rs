@@ -7,7 +7,7 @@
 use foldhash::HashMap;
 
 use super::focus::float;
-use super::name::is_output_name;
+use super::name::output_names_in;
 use crate::text::char_count;
 
 const MAX_TERM_BYTES: usize = 80;
@@ -144,11 +144,7 @@ fn for_each_term<'a>(text: &'a str, mut visit: impl FnMut(Term<'a>)) {
         let follows_key = matches!(between.trim_matches([' ', '"', '\'']), ":" | "=");
         let key = if follows_key && last_word.len() <= MAX_NAME_BYTES { last_word } else { "" };
         last_word = word;
-        if key == "output_path" {
-            // Text that imitates a preview must not get its path into a line of ours.
-            at = text[at..].find('\n').map_or(text.len(), |end| end.saturating_add(at));
-            continue;
-        }
+        // What is left of an escape that could not be decoded.
         if between.ends_with('\\') && word.starts_with('u') && word.len() == "u00e9".len() {
             continue;
         }
@@ -190,7 +186,7 @@ fn first_word(text: &str) -> &str {
 
 /// The weight of a word that is a term by its own looks. `rest` follows it.
 fn kind_of(word: &str, rest: &str) -> Option<f32> {
-    if !(4..=MAX_TERM_BYTES).contains(&word.len()) || is_output_name(word) {
+    if !(4..=MAX_TERM_BYTES).contains(&word.len()) || is_ours(word) {
         return None;
     }
     let digits = word.bytes().filter(u8::is_ascii_digit).count();
@@ -223,7 +219,11 @@ fn name_at(text: &str) -> Option<&str> {
     let is_part = |it: char| it.is_alphanumeric() || matches!(it, ' ' | '_' | '.' | '-');
     let (end, next) = text.char_indices().take(MAX_NAME_BYTES).find(|(_, it)| !is_part(*it))?;
     let name = text[..end].trim_end();
-    let is_value =
-        !matches!(name, "0" | "null" | "None" | "true" | "false") && !is_output_name(name);
+    let is_value = !matches!(name, "0" | "null" | "None" | "true" | "false") && !is_ours(name);
     (is_value && matches!(next, '"' | '\'' | ',' | '}' | '\r' | '\n')).then_some(name)
+}
+
+/// Text that imitates a preview must not get its claim into a line of ours.
+fn is_ours(term: &str) -> bool {
+    term.contains("output_path") || output_names_in(term).next().is_some()
 }

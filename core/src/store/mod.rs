@@ -13,6 +13,8 @@ mod request;
 mod reread;
 mod saved;
 mod search;
+#[cfg(test)]
+mod tests;
 mod tool;
 
 pub(crate) use crate::preview::{NAME_CHARS, output_name};

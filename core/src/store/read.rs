@@ -31,6 +31,10 @@ pub(super) fn requested_output(args: &Value) -> Option<(String, String)> {
 pub(crate) fn read_file(rules: &PreviewRules, dir: &OutputDir, args: &Value) -> String {
     let answer = parse(args).and_then(|(request, name)| {
         let path = Path::new(&request.path);
+        if request.path.contains("://") {
+            // It was the caller's store that had it.
+            return Err(gone(&name));
+        }
         if !dir.is_parent_of(path)
             || !path.file_name().is_some_and(|it| it.eq_ignore_ascii_case(&name))
         {

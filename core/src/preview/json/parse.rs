@@ -201,7 +201,8 @@ impl<'a> LenientParser<'a> {
             if bytes[found] != b'\\' {
                 break found;
             }
-            at = found.saturating_add(2);
+            let escaped = found.saturating_add(1);
+            at = escaped.saturating_add((bytes.get(escaped) != Some(&b'\n')).into());
         };
         let (body, rest) = text.split_at(end);
         self.is_cut_short |= !rest.starts_with('"');

@@ -10,7 +10,6 @@ use crate::options::Placement;
 use crate::preview::{Cut, Location, Origin, preview};
 use crate::settings::Settings;
 use crate::text::char_count;
-use crate::tokens::TokenCounter;
 
 /// The edits that turn a tool's result into the model's, in the order of the fields.
 ///
@@ -68,7 +67,7 @@ impl Plan {
             return Some(shown);
         }
         // A result that would pass alone is hidden only if that saves half of its tokens.
-        let tokens = |text: &str| TokenCounter::default().text(text);
+        let tokens = |text: &str| settings.preview.counter.text(text);
         let half = tokens(text) / 2;
         while tokens(&shown) > half {
             let chars = char_count(&shown);

@@ -52,9 +52,14 @@ for (const [name, { start, budget, marks }] of Object.entries(ENGINES)) {
       const { home, shorten, files } = setUp(t);
       fs.mkdirSync(path.join(home, 'tool-results'));
       fs.writeFileSync(path.join(home, 'tool-results/older.txt'), 'from the host');
-      const parts = [LOG.slice(0, 9), LOG.slice(9)].map((text) => ({ type: 'text', text }));
+      const parts = [LOG.slice(0, 18), LOG.slice(18)].map((text) => ({ type: 'text', text }));
       for (const output of [parts, LOG]) assert.equal(savedText(await shorten({ output })), LOG);
       assert.equal(files().length, 2);
+    });
+
+    test('a text part that ends inside a line is saved apart from the next', async (t) => {
+      const output = ['7919', LOG].map((text) => ({ type: 'text', text }));
+      assert.equal(savedText(await setUp(t).shorten({ output })), `7919\n${LOG}`);
     });
 
     test('leaves a result alone wherever the host does', async (t) => {

@@ -26,7 +26,7 @@ export async function finalizeToolResult(input, dir) {
 export async function guard(input) {
   const { options, snapshot, actions } = only(input, 'options', 'snapshot', 'actions');
   const events = [];
-  const all = { ...options, onEvent: (event) => events.push(event) };
+  const all = { ...options, onEvent: ({ charsAfter: _, ...event }) => events.push(event) };
   const guard = snapshot === undefined ? new TurnGuard(all) : TurnGuard.restore(snapshot, all);
   const returns = [];
   for (const [method, ...args] of actions) {

@@ -71,7 +71,8 @@ def guard(given, _folder):
             returns.append(play_step(guard, *args))
         elif (value := getattr(guard, snake(method))(*map(result_of, args))) is not None:
             returns.append(as_golden(value))
-    return {"returns": returns, "events": as_golden(events), "stopped": guard.stopped}
+    events = [{k: v for k, v in it.items() if k != "charsAfter"} for it in as_golden(events)]
+    return {"returns": returns, "events": events, "stopped": guard.stopped}
 
 
 def trace(given, restoring):

@@ -94,7 +94,10 @@ pub fn guard(input: &Value) -> Result<Value, Error> {
             unknown => panic!("unknown method {unknown}"),
         }
     }
-    let events: Vec<_> = events.try_iter().collect();
+    let mut events: Vec<_> = events.try_iter().collect();
+    for event in &mut events {
+        event.as_object_mut().unwrap().shift_remove("charsAfter");
+    }
     Ok(json!({ "returns": returns, "events": events, "stopped": guard.stopped() }))
 }
 

@@ -1,34 +1,35 @@
 //! A part of a message, once it has been read.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::outcome::Outcome;
-use super::outline::{Call, Part};
-use super::pointer;
-use super::setup::Setup;
-use super::weight::Weight;
+use super::input::{Call, Part, Thinking};
+use super::notes;
+use super::result::ResultEntry;
 use crate::content::ToolResult;
-use crate::loops::Answer;
 use crate::settings::Settings;
-use crate::step::is_reminder;
+use crate::step::{Plan, is_reminder, split_reminder};
 
 #[derive(Debug)]
 pub(super) struct Entry {
-    pub(super) body: Body,
+    pub(super) kind: EntryKind,
+    /// The indices of its message and its step.
     pub(super) message: usize,
     pub(super) step: usize,
-    weight: OnceLock<Weight>,
 }
 
+/// As [`Part`].
 #[derive(Debug)]
-pub(super) enum Body {
-    Said(Said),
+pub(super) enum EntryKind {
+    User(Box<UserEntry>),
     Text(Value),
-    Thinking(Value),
-    Call(Arc<Call>),
-    Result(Box<Outcome>),
+    Citations,
+    Thinking(Thinking),
+    Call { call: Arc<Call>, has_invalid_args: bool },
+    Result(Box<ResultEntry>),
+    Compaction(Value),
     Usage(u64),
     Other(Value),
     Pin,
@@ -36,102 +37,96 @@ pub(super) enum Body {
 
 /// Something in the user's role.
 #[derive(Debug)]
-pub(super) struct Said {
-    pub(super) content: ToolResult,
-    pub(super) kind: Saying,
-    pub(super) is_heard: bool,
+pub(super) struct UserEntry {
+    pub(super) content: Value,
+    pub(super) form: UserForm,
+    /// Its words, without any text of ours that was appended to them.
+    pub(super) words: String,
+    /// It holds a text of ours, so a guard has been over its step already.
+    pub(super) is_edited: bool,
+    /// `None` until it has been counted.
+    pub(super) plan: Option<Plan>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Saying {
+pub(super) enum UserForm {
     Words,
+    /// An image or a file, and no words.
     Media,
-    /// These three are our own, from an earlier pass.
-    Reminder,
-    PointerToMedia,
-    PointerToSteps,
+    /// Ours, in place of such media.
+    Pointer,
+    /// Any other text of ours, from an earlier pass through a guard.
+    Note,
 }
 
 impl Entry {
-    pub(super) fn new(body: Body, message: usize, step: usize) -> Self {
-        Self { body, message, step, weight: OnceLock::new() }
+    pub(super) fn result(&self) -> Option<&ResultEntry> {
+        if let EntryKind::Result(result) = &self.kind { Some(result) } else { None }
     }
 
-    pub(super) fn outcome(&self) -> Option<&Outcome> {
-        if let Body::Result(outcome) = &self.body { Some(outcome) } else { None }
+    pub(super) fn result_mut(&mut self) -> Option<&mut ResultEntry> {
+        if let EntryKind::Result(result) = &mut self.kind { Some(result) } else { None }
     }
 
-    pub(super) fn outcome_mut(&mut self) -> Option<&mut Outcome> {
-        if let Body::Result(outcome) = &mut self.body { Some(outcome) } else { None }
+    pub(super) fn user(&self) -> Option<&UserEntry> {
+        if let EntryKind::User(user) = &self.kind { Some(user) } else { None }
     }
 
-    pub(super) const fn saying(&self) -> Option<Saying> {
-        if let Body::Said(said) = &self.body { Some(said.kind) } else { None }
+    pub(super) fn user_mut(&mut self) -> Option<&mut UserEntry> {
+        if let EntryKind::User(user) = &mut self.kind { Some(user) } else { None }
     }
 
-    /// With its preview and reminder, so a result must have been judged.
-    pub(super) fn weight(&self, setup: &Setup) -> Weight {
-        let own = || match &self.body {
-            Body::Said(Said { content: ToolResult { output: content, .. }, .. })
-            | Body::Text(content)
-            | Body::Thinking(content)
-            | Body::Other(content) => Weight::of(content),
-            Body::Call(call) => Weight::of(&call.args).plus(Weight::of_text(&call.name)),
-            Body::Result(outcome) => outcome.weight(setup),
-            Body::Usage(_) | Body::Pin => Weight::default(),
-        };
-        let is_sent = !matches!(self.body, Body::Usage(_) | Body::Pin);
-        *self.weight.get_or_init(|| if is_sent { own().plus(Weight::FRAME) } else { own() })
-    }
-
-    /// Whether it is a result or an image, of a kind that a pointer may stand for.
-    pub(super) fn may_be_cleared(&self, settings: &Settings) -> bool {
-        match &self.body {
-            Body::Result(it) => !it.is_fixed && it.is_there() && !it.is_kept(settings),
-            Body::Said(said) => said.kind == Saying::Media,
-            _ => false,
-        }
+    pub(super) fn is_user(&self, form: UserForm) -> bool {
+        self.user().is_some_and(|user| user.form == form)
     }
 }
 
-impl Body {
+impl EntryKind {
     pub(super) fn read(part: Part, settings: &Settings) -> Self {
         match part {
-            Part::User { content } => Self::Said(Said::read(content, settings)),
+            Part::User { content } => Self::User(UserEntry::read(content, settings).into()),
             Part::Text { content } => Self::Text(content),
-            Part::Thinking { content } => Self::Thinking(content),
-            Part::Call(call) => Self::Call(call.into()),
-            Part::Result(result) => Self::Result(Outcome::read(result, settings).into()),
+            Part::Citations => Self::Citations,
+            Part::Thinking(thinking) => Self::Thinking(thinking),
+            Part::Call(call) => {
+                let is_json = |text| serde_json::from_str::<IgnoredAny>(text).is_ok();
+                let has_invalid_args = !call.is_free_text && !call.args.as_str().is_none_or(is_json);
+                Self::Call { call: call.into(), has_invalid_args }
+            }
+            Part::Result(result) => Self::Result(ResultEntry::read(result, settings).into()),
+            Part::Compaction { content } => Self::Compaction(content),
             Part::Usage { input_tokens } => Self::Usage(input_tokens),
             Part::Other { content } => Self::Other(content),
             Part::Pin => Self::Pin,
         }
     }
 
-    pub(super) const fn is_of_reply(&self) -> bool {
-        matches!(self, Self::Text(_) | Self::Thinking(_) | Self::Call(_) | Self::Usage(_))
+    /// Whether it comes from the model. `None` for a part that is on neither side.
+    pub(super) const fn is_of_reply(&self) -> Option<bool> {
+        match self {
+            Self::Other(_) | Self::Pin => None,
+            Self::User(_) | Self::Result(_) => Some(false),
+            _ => Some(true),
+        }
     }
 }
 
-impl Said {
+impl UserEntry {
     fn read(content: Value, settings: &Settings) -> Self {
         let content = ToolResult::new(if content.is_object() { [content].into() } else { content });
-        let kind = match &*content.text() {
-            "" if content.output.is_array() => Saying::Media,
-            text if is_reminder(settings, text) => Saying::Reminder,
-            text if pointer::is_to_result(text) => Saying::PointerToMedia,
-            text if pointer::is_to_steps(text) => Saying::PointerToSteps,
-            _ => Saying::Words,
+        let text = content.text();
+        let unnoted = notes::without_fold_note(&text);
+        let [_, words, appended] = split_reminder(settings, unnoted);
+        let is_only_reminder = is_reminder(settings, unnoted);
+        let form = match words {
+            "" if text.is_empty() && content.output.is_array() => UserForm::Media,
+            "" if !text.is_empty() => UserForm::Note,
+            _ if is_only_reminder => UserForm::Note,
+            _ if notes::is_pointer(words) => UserForm::Pointer,
+            _ => UserForm::Words,
         };
-        Self { content, kind, is_heard: false }
-    }
-
-    /// What it tells the model, unless it is only about the conversation.
-    pub(super) fn answer(&self) -> Option<Answer> {
-        match self.kind {
-            Saying::Words | Saying::Media => self.content.returned().answer,
-            Saying::PointerToMedia => Some(Answer::from_digest(&self.content.text())),
-            Saying::Reminder | Saying::PointerToSteps => None,
-        }
+        let is_edited = is_only_reminder || !appended.is_empty() || notes::holds_result_without_call(words);
+        let words = words.to_owned();
+        Self { content: content.output, form, words, is_edited, plan: None }
     }
 }

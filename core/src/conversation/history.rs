@@ -1,140 +1,169 @@
-//! The caller's messages, as steps.
+//! The caller's messages, grouped into steps, with each result paired with its call.
 //!
-//! A step is a reply and all that follows it until the next. The first has no reply: it holds what
+//! A step is a reply and all that follows it until the next. Step 0 has no reply: it holds what
 //! the conversation opens with.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashSet, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::entry::{Body, Entry};
-use super::outcome::{Form, Outcome};
-use super::outline::{Call, Message};
+use super::entry::{Entry, EntryKind};
+use super::input::{Call, Message};
+use super::result::{ResultEntry, ResultForm};
 use crate::settings::Settings;
 
 #[derive(Debug)]
 pub(super) struct History {
-    entries: Vec<Entry>,
+    pub(super) entries: Vec<Entry>,
     /// Where each message begins in `entries`.
-    messages: Vec<usize>,
+    message_starts: Vec<usize>,
     steps: Vec<Step>,
     /// Nothing has followed the latest reply yet, so more parts may belong to it.
     reply_is_open: bool,
-    /// The first digest that came with each saved file.
-    digests: HashMap<String, Option<String>>,
+    /// The calls whose results may come in later steps, each with its own step.
+    open_calls: Vec<(usize, Arc<Call>)>,
+    /// The names of the outputs that the history holds a preview of.
+    previewed: HashSet<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Step {
     start: usize,
-    pub(super) has_results: bool,
-    /// It has calls, each with its result, and no other result.
-    pub(super) is_paired: bool,
-    /// How many steps its turn had judged once it was.
-    pub(super) judged_as: u64,
+    pub(super) has_calls: bool,
+    /// It is neither folded nor mended.
+    pub(super) is_pinned: bool,
+    /// Its calls that have no result, each with its index.
+    pub(super) unanswered: Vec<(usize, Arc<Call>)>,
 }
 
 impl History {
     pub(super) fn new() -> Self {
-        let steps = vec![Step::default()];
-        let (entries, messages, digests) = Default::default();
-        Self { entries, messages, steps, reply_is_open: false, digests }
-    }
-
-    pub(super) fn push(&mut self, parts: Message, settings: &Settings) {
-        let message = self.messages.len();
-        self.messages.push(self.entries.len());
-        for part in parts {
-            let mut body = Body::read(part, settings);
-            if let Body::Result(outcome) = &mut body {
-                self.unify_digest(outcome);
-            }
-            if body.is_of_reply() && !self.reply_is_open {
-                self.steps.push(Step { start: self.entries.len(), ..Step::default() });
-            }
-            self.reply_is_open = keeps_reply_open(&body).unwrap_or(self.reply_is_open);
-            self.entries.push(Entry::new(body, message, self.latest()));
+        Self {
+            entries: Vec::new(),
+            message_starts: Vec::new(),
+            steps: vec![Step::default()],
+            reply_is_open: false,
+            open_calls: Vec::new(),
+            previewed: HashSet::new(),
         }
     }
 
-    /// Previews of one file are one answer, though a history may have kept only some digests.
-    fn unify_digest(&mut self, outcome: &mut Outcome) {
-        if let (Form::Preview(Some(path)), true) = (&outcome.form, outcome.is_text()) {
-            let first = self.digests.entry(path.clone()).or_insert(outcome.own.digest.take());
-            outcome.own.digest.clone_from(first);
+    pub(super) fn push(&mut self, parts: Message, settings: &Settings) {
+        let message = self.message_starts.len();
+        self.message_starts.push(self.entries.len());
+        for part in parts {
+            let mut kind = EntryKind::read(part, settings);
+            if let EntryKind::Result(result) = &mut kind {
+                self.identify_by_name(result);
+            }
+            let is_of_reply = kind.is_of_reply();
+            if is_of_reply == Some(true) && !self.reply_is_open {
+                self.steps.push(Step { start: self.entries.len(), ..Step::default() });
+            }
+            self.reply_is_open = is_of_reply.unwrap_or(self.reply_is_open);
+            self.entries.push(Entry { kind, message, step: self.latest() });
+        }
+    }
+
+    /// Each preview names its own call, so only the output's name shows that two are one answer,
+    /// or that a later whole result is.
+    fn identify_by_name(&mut self, result: &mut ResultEntry) {
+        if let ResultForm::Preview(Some(name)) = &result.form {
+            self.previewed.insert(name.clone());
+            result.own.digest = Some(name.clone()).filter(|_| !result.has_media);
+        } else if self.previewed.contains(&result.name) {
+            result.own.digest = Some(result.name.clone());
         }
     }
 
     /// Keeps the first `messages`, and returns the entries of the others.
     pub(super) fn truncate(&mut self, messages: usize) -> Vec<Entry> {
-        let Some(&end) = self.messages.get(messages) else { return Vec::new() };
-        self.messages.truncate(messages);
+        let Some(&end) = self.message_starts.get(messages) else { return Vec::new() };
+        self.message_starts.truncate(messages);
         let removed = self.entries.split_off(end);
         self.steps.truncate(self.entries.last().map_or(0, |entry| entry.step).saturating_add(1));
         let mut latest_first = self.entries.iter().rev();
-        self.reply_is_open = latest_first.find_map(|it| keeps_reply_open(&it.body)) == Some(true);
+        self.reply_is_open = latest_first.find_map(|it| it.kind.is_of_reply()) == Some(true);
         removed
     }
 
-    /// Gives each result of `step` its call. Ids that repeat are paired in order.
-    pub(super) fn pair(&mut self, step: usize) {
-        let mut waiting = HashMap::<String, VecDeque<Arc<Call>>>::new();
-        let (mut has_results, mut has_stray) = (false, false);
-        for entry in self.entries_mut(step) {
-            match &mut entry.body {
-                Body::Call(call) => {
-                    waiting.entry(call.id.clone()).or_default().push_back(Arc::clone(call));
+    /// Gives the results from step `first` on their calls.
+    pub(super) fn pair_from(&mut self, first: usize, needs_results_first: bool) {
+        self.open_calls.retain(|(step, _)| *step < first);
+        for step in first..=self.latest() {
+            self.pair(step, needs_results_first);
+        }
+    }
+
+    fn pair(&mut self, step: usize, needs_results_first: bool) {
+        let mut waiting = VecDeque::<(usize, Arc<Call>)>::new();
+        let mut paired = Step { start: self.steps[step].start, ..Step::default() };
+        let range = self.step_range(step);
+        for (index, entry) in range.clone().zip(&mut self.entries[range]) {
+            match &mut entry.kind {
+                EntryKind::Call { call, .. } if call.is_async => {
+                    (paired.has_calls, paired.is_pinned) = (true, true);
+                    self.open_calls.push((step, Arc::clone(call)));
                 }
-                Body::Result(outcome) => {
-                    outcome.call = waiting.get_mut(&outcome.id).and_then(VecDeque::pop_front);
-                    (has_results, has_stray) = (true, has_stray || outcome.call.is_none());
+                EntryKind::Call { call, .. } => {
+                    paired.has_calls = true;
+                    paired.is_pinned |= call.is_hosted;
+                    waiting.push_back((index, Arc::clone(call)));
                 }
+                EntryKind::Result(result) => {
+                    // Ids that repeat, and results that have none, are paired in order.
+                    let at = waiting.iter().position(|it| it.1.id == result.id || result.id.is_empty());
+                    let in_step = at.and_then(|at| waiting.remove(at)).map(|(_, call)| call);
+                    let open = self.open_calls.iter().rfind(|(_, call)| call.id == result.id);
+                    let open = open.map(|(_, call)| Arc::clone(call)).filter(|_| in_step.is_none());
+                    // Without an id, its call may be there in a shape that we cannot read.
+                    let is_in_doubt = in_step.is_none() && result.id.is_empty();
+                    paired.is_pinned |= result.is_running || open.is_some() || is_in_doubt;
+                    let running = in_step.clone().filter(|_| result.is_running);
+                    self.open_calls.extend(running.map(|call| (step, call)));
+                    result.call = in_step.or(open);
+                }
+                EntryKind::User(_) if needs_results_first => paired.unanswered.extend(waiting.drain(..)),
+                EntryKind::Pin | EntryKind::Compaction(_) => paired.is_pinned = true,
                 _ => {}
             }
         }
-        let is_paired = has_results && !has_stray && waiting.values().all(VecDeque::is_empty);
-        if let Some(step) = self.steps.get_mut(step) {
-            (step.has_results, step.is_paired) = (has_results, is_paired);
-        }
+        paired.unanswered.extend(waiting);
+        paired.is_pinned |= paired.unanswered.iter().any(|(_, it)| it.is_builtin || it.id.is_empty());
+        self.steps[step] = paired;
     }
 
     pub(super) const fn latest(&self) -> usize {
         self.steps.len().saturating_sub(1)
     }
 
-    pub(super) const fn message_count(&self) -> usize {
-        self.messages.len()
+    pub(super) fn step(&self, step: usize) -> &Step {
+        &self.steps[step]
     }
 
-    pub(super) fn step(&self, step: usize) -> Step {
-        self.steps.get(step).copied().unwrap_or_default()
+    /// The indices of a step's entries.
+    pub(super) fn step_range(&self, step: usize) -> Range<usize> {
+        let next = self.steps.get(step.saturating_add(1));
+        self.steps[step].start..next.map_or(self.entries.len(), |next| next.start)
     }
 
-    pub(super) fn set_judged_as(&mut self, step: usize, judged_as: u64) {
-        self.steps.get_mut(step).into_iter().for_each(|step| step.judged_as = judged_as);
+    /// The indices of a message's entries.
+    pub(super) fn message_range(&self, message: usize) -> Range<usize> {
+        let next = self.message_starts.get(message.saturating_add(1));
+        self.message_starts[message]..next.copied().unwrap_or(self.entries.len())
     }
 
-    pub(super) fn entries(&self, step: usize) -> &[Entry] {
-        self.entries.get(self.range(step)).unwrap_or_default()
+    pub(super) fn step_entries(&self, step: usize) -> &[Entry] {
+        &self.entries[self.step_range(step)]
     }
 
-    pub(super) fn entries_mut(&mut self, step: usize) -> &mut [Entry] {
-        let range = self.range(step);
-        self.entries.get_mut(range).unwrap_or_default()
+    pub(super) fn step_entries_mut(&mut self, step: usize) -> &mut [Entry] {
+        let range = self.step_range(step);
+        &mut self.entries[range]
     }
 
-    pub(super) fn parts(&self, message: usize) -> &[Entry] {
-        let start = |at: usize| self.messages.get(at).copied().unwrap_or(self.entries.len());
-        self.entries.get(start(message)..start(message.saturating_add(1))).unwrap_or_default()
+    /// The results of a step, each with its index.
+    pub(super) fn results(&self, step: usize) -> impl DoubleEndedIterator<Item = (usize, &ResultEntry)> {
+        self.step_range(step).filter_map(|index| Some((index, self.entries[index].result()?)))
     }
-
-    fn range(&self, step: usize) -> Range<usize> {
-        let start = |at: usize| self.steps.get(at).map_or(self.entries.len(), |step| step.start);
-        start(step)..start(step.saturating_add(1))
-    }
-}
-
-/// `None` for a part that is on neither side.
-const fn keeps_reply_open(body: &Body) -> Option<bool> {
-    if matches!(body, Body::Other(_) | Body::Pin) { None } else { Some(body.is_of_reply()) }
 }

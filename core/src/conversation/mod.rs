@@ -1,282 +1,339 @@
-//! One model of a conversation, for the adapters and the wire guard. It is told what happened, and
-//! says what to do:
+//! One model of a conversation, for the adapters and the wire guard.
 //!
-//! 1. [`Conversation::catch_up`] takes the history, judges its new steps and decides on clearing.
-//! 2. [`Conversation::before_request`] saves what must be saved, and gives the edits.
-//! 3. [`Conversation::after_reply`] says which calls run, or [`Conversation::cures`] that a refused
-//!    request is worth sending again.
+//! It is told the history ([`Conversation::catch_up`]), says how the next request differs from that
+//! ([`Conversation::before_request`]), and rules on the reply ([`Conversation::after_reply`]).
+//! Each step of the history goes through the same stages, in order:
 //!
-//! All that it decides follows from the history, step by step. So a new conversation that is given
-//! the same history, in any process, makes the same requests, and one that is kept only saves work
-//! and remembers what its host has since compacted away.
+//! | stage | file | decides |
+//! | --- | --- | --- |
+//! | read | `history.rs` | which step each part belongs to, and which call each result answers |
+//! | read back | `read_back.rs` | the page for a call to `read_saved_output` |
+//! | count | `counting.rs` | whether it is a repeat, its reminder, and the stop |
+//! | lay out | `layout.rs` | whether a result is first shown whole |
+//! | make room | `clearing.rs` | what goes, if the request that ends here would not fit |
+//!
+//! `render.rs` then writes those decisions as edits. These always hold:
+//!
+//! 1. The caller's history is never changed, so it holds every output whole.
+//! 2. What is decided at a step follows from the steps up to it. So each request begins with the
+//!    one before, in any process, until a batch is cleared or the limits change.
+//! 3. Nothing is hidden that the model cannot read back, unless it could not be sent.
+//! 4. A request that we have edited comes back unchanged from a second guard.
+//!
+//! A conversation that is kept between requests only saves work, and remembers the steps that its
+//! host has since compacted away.
 
 #![allow(missing_docs, reason = "only the bindings see it")]
 
 mod cache;
 mod clearing;
-mod edit;
+mod counting;
+mod edits;
 mod entry;
 mod history;
-mod json;
-mod judge;
-mod outcome;
-mod outline;
-mod pointer;
+mod identity;
+mod input;
+mod layout;
+mod markup;
+mod meter;
+mod notes;
+mod placeholder;
+mod planner;
+mod read_back;
 mod render;
 mod reply;
+mod result;
 mod rewrite;
+mod saving;
 mod setup;
 mod size;
-mod watch;
-mod weight;
+mod stand_in;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
-pub(crate) use cache::Cache;
-pub use edit::{Change, Edit, Request, Stop, Unsaved};
-pub use outline::{Call, CallResult, Facts, Message, Part, Reply};
-pub use reply::{Decision, Ruling};
-pub use setup::{Host, Setup};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 
-use crate::call::cap::{ContextUsage, binds_thinking};
-use crate::call::provider_errors::{ProviderError, ProviderErrorAction, classify_provider_error};
+pub use edits::{AddedResult, Change, Edit, RequestEdits, Stop};
+pub use identity::Mark;
+pub use input::{Call, CallResult, Message, Part, Reply, RequestInfo, Thinking};
+pub use reply::{CallDecision, Ruling};
+pub use setup::Setup;
+pub use size::{Limits, RequestSize};
+
+use crate::call::cap::ContextUsage;
 use crate::event::{Event, EventKind};
-use crate::offload::checked_store_path;
-use clearing::Clearing;
-use entry::Body;
+use crate::loops::Fate;
+use crate::task::{StoreAnswer, TaskState};
+use entry::EntryKind;
 use history::History;
-use judge::Judge;
-use render::Renderer;
+use layout::Shown;
+use planner::Planner;
 use rewrite::Rewrite;
-use size::Size;
-use watch::ReplyWatch;
-
-/// What Claude says of thinking whose history has changed.
-pub(crate) const STALE_THINKING: &str = "bound to a different conversation";
+use saving::Saver;
+use setup::{ReadBack, RequestRules};
 
 /// A conversation, as far as it has been told.
 #[derive(Debug)]
 pub struct Conversation {
     setup: Setup,
-    facts: Facts,
+    info: RequestInfo,
+    limits: Limits,
     history: History,
-    judge: Judge,
-    /// The step at which the current turn began.
-    turn_start: usize,
-    size: Size,
-    /// The messages from this one on may need other edits than the caller has.
-    first_stale_edit: usize,
-    /// The messages that the caller has edits for.
-    edited: BTreeSet<usize>,
+    planner: Planner,
+    /// Why a text could not be saved for this request, by its name.
     failed_saves: HashMap<String, String>,
-    /// Not yet told, each with its step.
-    events: Vec<(usize, Event)>,
-    watch: ReplyWatch,
+    /// A save has failed that the model's reader depends on.
+    saves_fail: bool,
+    /// Events for the next request that belong to no step.
+    problems: Vec<Event>,
+    /// The latest request, while the history stays as it is.
+    sent: Option<SentRequest>,
+}
+
+#[derive(Debug)]
+struct SentRequest {
+    events: Vec<Event>,
+    is_edited: bool,
+    /// Its size, if new limits have made the next try another request.
+    size: Option<RequestSize>,
 }
 
 impl Conversation {
     #[must_use]
     pub fn new(setup: &Setup) -> Self {
+        let (info, limits) = Default::default();
         Self {
+            planner: Planner::new(RequestRules::new(setup, &info, limits, false)),
             setup: setup.clone(),
-            facts: Facts::default(),
+            info,
+            limits,
             history: History::new(),
-            judge: Judge::new(setup),
-            turn_start: 0,
-            size: Size::new(setup),
-            first_stale_edit: 0,
-            edited: BTreeSet::new(),
             failed_saves: HashMap::new(),
-            events: Vec::new(),
-            watch: ReplyWatch::default(),
+            saves_fail: false,
+            problems: Vec::new(),
+            sent: None,
         }
     }
 
     /// The history is now its first `unchanged` messages as before, and then `messages`.
-    pub fn catch_up(&mut self, unchanged: usize, messages: Vec<Message>, facts: Facts) {
-        let unchanged = unchanged.min(self.history.message_count());
-        let is_rewritten = unchanged < self.history.message_count();
-        let known_steps = self.history.latest();
-        let mut rewrite = Rewrite::begin(&mut self.history, unchanged);
-        let reopened = self.history.latest();
+    pub fn catch_up(&mut self, unchanged: usize, messages: Vec<Message>, info: RequestInfo) {
+        let (history, settings) = (&mut self.history, self.setup.settings());
+        let rewrite = Rewrite::of(history.truncate(unchanged));
+        let (kept_entries, reopened) = (history.entries.len(), history.latest());
         for message in messages {
-            self.history.push(message, &self.setup.settings);
+            history.push(message, settings);
         }
-        let latest = self.history.latest();
-        for step in reopened..=latest {
-            self.history.pair(step);
-            rewrite.recognise(&mut self.history, step, self.setup.settings.max_chars());
+        history.pair_from(reopened, info.needs_results_first);
+        if rewrite.carry_over(&mut history.entries[kept_entries..], settings.max_chars) {
+            self.planner.counter.turn.forget();
         }
-        let lost = rewrite.lost();
-        if let Some((step, judged_as)) = lost {
-            self.forget(step, judged_as);
-        }
-        self.turn_start = self.turn_start.min(reopened);
-        self.edited.split_off(&unchanged);
-        // A step's edits depend on all of it.
-        let step = self.history.entries(reopened);
-        let has_changed = is_rewritten || step.last().is_some_and(|it| it.message >= unchanged);
-        let first = step.first().filter(|_| has_changed).map_or(unchanged, |entry| entry.message);
-        self.first_stale_edit = self.first_stale_edit.min(first).min(unchanged);
-        if self.size.reopen(reopened, latest, lost.is_some()) {
-            self.first_stale_edit = 0;
-        }
-        self.size.set_preamble(&facts.preamble, &self.facts.preamble);
-        self.facts = facts;
-
-        for step in reopened..=latest {
-            self.play(step, step == latest || step > known_steps || reopened == known_steps);
-        }
+        let has_grown = history.step_range(reopened).end > kept_entries;
+        self.planner.take_back_from(if has_grown { 0 } else { kept_entries });
+        self.planner.set_preamble(&info);
+        self.info = info;
+        self.sent = None;
+        self.failed_saves.clear();
+        self.update_rules();
     }
 
-    /// `ends_request` is false for a step whose request has been made and must not be reconsidered.
-    fn play(&mut self, step: usize, ends_request: bool) {
-        let is_sent = self.setup.host == Host::KeepsEdits && step < self.history.latest();
-        let (turns, judged) = (self.judge.turns, self.judge.turn.steps());
-        let events = self.judge.step(&self.setup, self.history.entries_mut(step), is_sent);
-        self.events.extend(events.into_iter().map(|event| (step, event)));
-        if self.judge.turns != turns {
-            self.turn_start = step.saturating_add(1);
-        } else if self.judge.turn.steps() != judged {
-            self.history.set_judged_as(step, self.judge.turn.steps());
-        }
-        self.size.take_usage(&self.setup, &self.history, step);
-        if ends_request {
-            self.make_room(step);
-        }
-    }
-
-    fn make_room(&mut self, step: usize) -> bool {
-        if self.facts.server_keeps_history {
-            return false;
-        }
-        let drops_thinking = binds_thinking(&self.facts.model);
-        let Some(tokens) = self.size.clear(&self.setup, &self.history, step, drops_thinking) else {
-            return false;
+    /// [`Conversation::catch_up`], with each part and the info as JSON text. What cannot be read
+    /// goes on as it is, with an event.
+    pub fn catch_up_json(&mut self, unchanged: usize, messages: Vec<Vec<String>>, info: &str) {
+        let mut events = Vec::new();
+        let mut read_part = |json: String| {
+            let part = read_json("a part of a message", &json, &mut events);
+            part.unwrap_or(Part::Pin)
         };
-        let Clearing { cleared, folded, .. } = self.size.clearing;
-        let last = cleared.max(folded).saturating_sub(1);
-        self.forget(last, self.history.step(last).judged_as);
-        let tokens_after = self.size.total(&self.setup, &self.history, step).tokens;
-        let tokens_before = tokens_after.saturating_add(tokens);
-        self.events.push((step, EventKind::Cleared { tokens, tokens_before, tokens_after }.into()));
-        self.first_stale_edit = 0;
-        true
+        let messages = messages.into_iter().map(|it| it.into_iter().map(&mut read_part).collect());
+        let messages = messages.collect();
+        let info = read_json("the request", info, &mut events).unwrap_or_default();
+        self.catch_up(unchanged, messages, info);
+        self.problems.append(&mut events);
     }
 
-    fn forget(&mut self, step: usize, judged_as: u64) {
-        if step >= self.turn_start {
-            self.judge.turn.forget_before(judged_as);
+    /// Holds the requests to what a server's refusals have shown.
+    pub fn set_limits(&mut self, limits: Limits) {
+        if limits == self.limits {
+            return;
         }
+        if self.sent.as_ref().is_some_and(|sent| sent.size.is_none()) {
+            let size = self.size();
+            self.sent.iter_mut().for_each(|sent| sent.size = Some(size));
+        }
+        self.limits = limits;
+        self.update_rules();
     }
 
-    /// Saves what the next request points to, and says how it differs from the history.
-    ///
-    /// # Errors
-    /// With a store, the texts that it must save first. Report each to [`Conversation::stored`],
-    /// and call this again.
-    pub fn before_request(&mut self) -> Result<Request, Vec<Unsaved>> {
-        self.watch = ReplyWatch::default();
-        let mut request = Request::default();
-        if !self.setup.observes() {
-            request.edits = self.render()?;
-            request.stop = self.judge.stop();
-            request.forbids_calls = self.forbids_calls();
-        }
-        self.events.sort_by_key(|(step, _)| *step);
-        for (step, event) in self.events.drain(..) {
-            let is_new = step == self.history.latest();
-            if is_new { &mut request.events } else { &mut request.earlier_events }.push(event);
-        }
-        Ok(request)
+    /// Says that a tool choice of "none" is not to be sent in this request.
+    pub const fn allow_calls(&mut self) {
+        self.info.calls_stay_allowed = true;
     }
 
-    fn render(&mut self) -> Result<Vec<Edit>, Vec<Unsaved>> {
-        let view = self.size.view(&self.setup, &self.history);
-        let (first, end) = (self.first_stale_edit, self.history.message_count());
-        let mut renderer = Renderer::new(view, &mut self.failed_saves, first);
-        let mut edits: Vec<_> = (first..end).map(|message| renderer.edit(message)).collect();
-        if !renderer.unsaved.is_empty() {
-            let unsaved = renderer.unsaved.into_iter();
-            return Err(unsaved.map(|(name, text)| Unsaved { name, text }).collect());
-        }
-        self.size.set_folded(renderer.folded());
-        // A result that was edited before has had its save told.
-        let is_told = |step: usize, event: &Event| {
-            let mut results = self.history.entries(step).iter();
-            results.any(|entry| {
-                self.edited.contains(&entry.message)
-                    && entry.outcome().is_some_and(|it| it.id == event.tool_call_id)
-            })
-        };
-        self.events.extend(renderer.events.into_iter().filter(|(step, it)| !is_told(*step, it)));
-        edits.retain(|edit| {
-            let differs =
-                !edit.notes.is_empty() || edit.changes.iter().any(|it| *it != Change::Keep);
-            if differs {
-                self.edited.insert(edit.message) | true
-            } else {
-                self.edited.remove(&edit.message)
+    fn update_rules(&mut self) {
+        let rules = RequestRules::new(&self.setup, &self.info, self.limits, self.saves_fail);
+        self.planner.set_rules(rules, &mut self.history);
+    }
+
+    /// Says how the next request differs from the history. If it waits for the caller's store, call
+    /// it again with the `answers`.
+    pub fn before_request(&mut self, answers: Vec<StoreAnswer>) -> TaskState<RequestEdits> {
+        for answer in answers {
+            let name = answer.name.clone();
+            match answer.into_path() {
+                Ok(path) => self.setup.stored_paths.insert(name, path, 0),
+                Err(why) => drop(self.failed_saves.insert(name, why)),
             }
-        });
-        self.first_stale_edit = end;
-        Ok(edits)
-    }
-
-    fn forbids_calls(&self) -> bool {
-        self.judge.stop().is_some() && !self.facts.calls_stay_allowed
-    }
-
-    /// Takes the path that the caller's store returned for `name`, or why it failed.
-    pub fn stored(&mut self, name: &str, outcome: Result<String, String>) {
-        match (checked_store_path(outcome), &self.setup.store) {
-            (Ok(path), Some(store)) => store.insert(name, path.clone(), path.len()),
-            (outcome, _) => self.failed_saves.extend(outcome.err().map(|why| (name.into(), why))),
         }
+        self.planner.advance(&mut self.history);
+        let Planner { rules, layout, .. } = &self.planner;
+        let saver = Saver::new(&self.setup, rules, &mut self.failed_saves);
+        let rendered = render::render(rules, &self.history, layout, saver);
+        if rules.read_back == ReadBack::Files && !self.failed_saves.is_empty() {
+            // The paths would lead nowhere, so the request is planned as for a model with no reader.
+            let events = rendered.events.into_iter().map(|(_, event)| event);
+            self.problems.extend(events.filter(|it| matches!(it.kind, EventKind::SaveFailed { .. })));
+            self.saves_fail = true;
+            self.update_rules();
+            return self.before_request(Vec::new());
+        }
+        if !rendered.waiting.is_empty() {
+            return TaskState::Waiting(rendered.waiting);
+        }
+        let mut request = self.sort_events(rendered.events, !rendered.edits.is_empty());
+        if !self.setup.observes() {
+            let counter = &self.planner.counter;
+            request.edits = rendered.edits;
+            request.stop = counter.stop();
+            request.forbids_calls = request.stop.is_some() && !self.info.calls_stay_allowed;
+            request.is_past_stop = counter.after_stop == Some(Fate::Ran);
+        }
+        TaskState::Done(request)
     }
 
-    /// Our best guess at the tokens of the next request.
-    pub fn tokens(&mut self) -> u64 {
-        self.size.total(&self.setup, &self.history, self.history.latest()).tokens
-    }
-
-    /// The size of the next request, for its cap.
-    pub fn usage(&mut self) -> ContextUsage {
-        self.size.usage(&self.setup, &self.history)
+    /// Parts the events that are new in this request from the earlier ones. A second try at a
+    /// request tells only what the first did not.
+    fn sort_events(&mut self, rendered: Vec<(usize, Event)>, is_edited: bool) -> RequestEdits {
+        let mut events = std::mem::take(&mut self.planner.events);
+        events.extend(rendered);
+        events.sort_by_key(|(step, _)| *step);
+        let first_new = events.partition_point(|(step, _)| *step < self.history.latest());
+        let mut earlier_events: Vec<_> = events.into_iter().map(|(_, event)| event).collect();
+        let mut events = earlier_events.split_off(first_new);
+        self.problems.retain(|problem| !events.contains(problem));
+        events.append(&mut self.problems);
+        let mut told = Vec::new();
+        if let Some(sent) = self.sent.take() {
+            if let Some(before) = sent.size {
+                events.retain(|event| !matches!(event.kind, EventKind::Cleared { .. }));
+                let after = self.size();
+                events.extend((after != before).then(|| planner::cleared(before, after)));
+            }
+            events.retain(|event| !sent.events.contains(event));
+            (told, earlier_events) = (sent.events, Vec::new());
+        }
+        told.extend(events.iter().cloned());
+        self.sent = Some(SentRequest { events: told, is_edited, size: None });
+        RequestEdits { events, earlier_events, ..RequestEdits::default() }
     }
 
     /// Takes the reply to the last request.
     pub fn after_reply(&mut self, reply: &Reply) -> Ruling {
-        self.size.measured(reply.input_tokens);
-        let ruling = self.judge.rule(reply, self.forbids_calls());
+        self.planner.advance(&mut self.history);
+        if let Some(tokens) = reply.input_tokens.filter(|&tokens| tokens > 0) {
+            self.planner.note_reported_tokens(tokens);
+        }
+        let may_refuse = self.info.calls_stay_allowed && !self.info.cannot_refuse_calls;
+        let ruling = self.planner.counter.rule_on(reply, may_refuse);
         if !self.setup.observes() {
             return ruling;
         }
-        let withheld = ruling.decisions.iter().filter_map(Decision::event).cloned();
+        let withheld = ruling.decisions.iter().filter_map(CallDecision::event).cloned();
         let events = ruling.events.into_iter().chain(withheld).collect();
-        Ruling { decisions: vec![Decision::Run; reply.calls.len()], events, ..Ruling::default() }
+        Ruling { decisions: vec![CallDecision::Run; reply.calls.len()], events, ..Ruling::default() }
     }
 
-    /// Takes the error that the last request got. `true` means that the next one differs in a way
-    /// that may cure it: it has less in it, or lacks thinking that our edits have made stale.
-    pub fn cures(&mut self, error: &ProviderError) -> bool {
-        let latest = self.history.latest();
-        if self.setup.observes() {
-            return false;
-        }
-        if error.message.contains(STALE_THINKING) {
-            let steps = (self.size.clearing.stale..=latest).flat_map(|it| self.history.entries(it));
-            let cures = !self.edited.is_empty() || self.setup.adds_reader_to(&[""]);
-            let cures = cures && steps.into_iter().any(|it| matches!(it.body, Body::Thinking(_)));
-            if cures {
-                self.size.drop_thinking(latest);
-                self.first_stale_edit = 0;
-            }
-            return cures;
-        }
-        let verdict = classify_provider_error(error, None);
-        verdict.action == ProviderErrorAction::Compact
-            && self.size.overflowed(&self.setup, &self.history, verdict.prompt_tokens)
-            && self.make_room(latest)
+    /// The page that the arguments of a call to `read_saved_output` ask for, if the history holds it.
+    pub fn read_saved_output(&mut self, args: &Value) -> Option<String> {
+        self.planner.advance(&mut self.history);
+        let Planner { rules, layout, .. } = &self.planner;
+        Some(read_back::read(rules, &self.history, layout, args)?.text.to_string())
     }
+
+    /// What the next request takes, by our best guess at the provider's count.
+    pub fn size(&mut self) -> RequestSize {
+        let meter = self.planner.meter(&mut self.history);
+        meter.calibrated(meter.total)
+    }
+
+    /// The size of the next request for its cap, which errs high.
+    pub fn usage(&mut self) -> ContextUsage {
+        self.planner.meter(&mut self.history).usage()
+    }
+
+    /// The bytes of the users' and the tools' own text in the next request, which any server must
+    /// read. 0 if the server holds or drops a part of the history.
+    pub fn plain_bytes(&mut self) -> u64 {
+        self.planner.advance(&mut self.history);
+        let layout = &self.planner.layout;
+        if self.info.server_keeps_history || self.info.server_clears_results || layout.first_in_view > 0 {
+            return 0;
+        }
+        let whole = self.history.entries.iter().zip(&layout.shown).filter(|it| *it.1 == Shown::Whole);
+        let bytes = whole.map(|(entry, _)| match &entry.kind {
+            EntryKind::User(user) => user.words.len(),
+            EntryKind::Result(result) if result.may_change() => result.text().len(),
+            _ => 0,
+        });
+        bytes.sum::<usize>() as u64
+    }
+
+    /// Whether a provider that finds the thinking stale may be right because of something we did.
+    pub fn can_have_stale_thinking(&mut self) -> bool {
+        self.planner.advance(&mut self.history);
+        let has_added_tool = !self.info.cannot_refuse_calls && self.setup.adds_reader_to(&[""]);
+        let has_changed = has_added_tool || self.sent.as_ref().is_some_and(|sent| sent.is_edited);
+        let mut shown = self.history.entries.iter().zip(&self.planner.layout.shown);
+        let has_thinking =
+            shown.any(|(entry, shown)| matches!(entry.kind, EntryKind::Thinking(_)) && *shown == Shown::Whole);
+        has_changed && has_thinking && !self.setup.observes()
+    }
+
+    #[must_use]
+    pub const fn setup(&self) -> &Setup {
+        &self.setup
+    }
+
+    #[must_use]
+    pub const fn server_keeps_history(&self) -> bool {
+        self.info.server_keeps_history
+    }
+
+    /// How many steps the history has, with the opening.
+    #[must_use]
+    pub const fn steps(&self) -> usize {
+        self.history.latest().saturating_add(1)
+    }
+
+    /// The same for every request of this conversation, and for any that opens with the same words.
+    #[must_use]
+    pub fn id(&self) -> String {
+        identity::id(&self.history)
+    }
+
+    #[must_use]
+    pub fn mark(&self) -> Mark {
+        Mark::of(&self.history)
+    }
+
+    /// Whether this is the conversation of `mark`, at that point or later.
+    #[must_use]
+    pub fn continues(&self, mark: &Mark) -> bool {
+        mark.is_continued_by(&self.history)
+    }
+}
+
+fn read_json<T: DeserializeOwned>(what: &str, json: &str, events: &mut Vec<Event>) -> Option<T> {
+    let passed = |why| EventKind::PassedThrough { reason: format!("{what} could not be read: {why}") };
+    serde_json::from_str(json).map_err(|why| events.push(passed(why).into())).ok()
 }

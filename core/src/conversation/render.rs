@@ -1,179 +1,264 @@
-//! Writes the edits of one request, and saves what they point to. All of a conversation's I/O is here.
+//! Turns a layout into the edits of one request, and mends what providers would refuse in it.
 
-use std::collections::{BTreeMap, HashMap};
-use std::fmt::Write;
+use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::clearing::{Showing, View};
-use super::edit::{Change, Edit};
-use super::entry::{Body, Entry, Saying};
-use super::outcome::{Form, Outcome, args_text};
-use super::pointer;
-use crate::content::ToolResult;
-use crate::event::{Event, EventKind};
-use crate::offload::{file_name, save_text};
-use crate::text::label;
+use super::edits::{AddedResult, Change, Edit};
+use super::entry::{EntryKind, UserForm};
+use super::history::History;
+use super::layout::{RequestLayout, Shown};
+use super::notes;
+use super::result::{ResultEntry, ResultForm};
+use super::saving::Saver;
+use super::setup::{ReadBack, RequestRules};
+use super::stand_in::{self, is_saved_by_itself};
+use crate::content::text_of;
+use crate::event::{Event, EventKind, HistoryFault};
+use crate::step::Plan;
+use crate::store::{Saved, output_name};
+use crate::task::StoreRequest;
 
-pub(super) struct Renderer<'a> {
-    view: View<'a>,
-    /// Why a text could not be saved, by its name. It is not tried again, so that requests agree.
-    failures: &'a mut HashMap<String, String>,
-    /// The texts, by name, that the caller's store must save before these edits are true.
-    pub(super) unsaved: BTreeMap<String, String>,
-    /// Each with its step.
+const CANNOT_PAIR: &str = "a result's call could not be read, so no loop in it is seen";
+
+/// One request's edits. They are only true once `waiting` is empty.
+pub(super) struct Rendered {
+    pub(super) edits: Vec<Edit>,
+    /// Each with the step that it belongs to.
     pub(super) events: Vec<(usize, Event)>,
-    /// The note for the folded steps, and the message whose place it takes.
-    note: Option<(usize, String)>,
+    /// What the caller's store must save first.
+    pub(super) waiting: Vec<StoreRequest>,
 }
 
-impl<'a> Renderer<'a> {
-    /// For the messages from `first` on.
-    pub(super) fn new(
-        view: View<'a>,
-        failures: &'a mut HashMap<String, String>,
-        first: usize,
-    ) -> Self {
-        let mut it =
-            Self { view, failures, unsaved: BTreeMap::new(), events: Vec::new(), note: None };
-        let folded = (0..view.clearing.folded).find(|&step| view.may_fold(step));
-        let at = folded.and_then(|step| view.history.entries(step).first()).map(|it| it.message);
-        if let Some(at) = at.filter(|&at| at >= first) {
-            it.note = it.note_for_steps().map(|note| (at, note));
-            if it.note.is_none() {
-                it.view.clearing.folded = 0;
-            }
-        }
-        it
+pub(super) fn render(
+    rules: &RequestRules,
+    history: &History,
+    layout: &RequestLayout,
+    saver: Saver<'_>,
+) -> Rendered {
+    let (edits, events) = Default::default();
+    let mut renderer = Renderer { rules, history, layout, saver, edits, events };
+    for step in 0..layout.steps {
+        renderer.step(step);
     }
+    renderer.folds();
+    let Renderer { saver, edits, events, .. } = renderer;
+    let finished = |mut edit: Edit| {
+        edit.is_gone = edit.changes.iter().all(|change| *change == Change::Remove);
+        edit
+    };
+    Rendered { edits: edits.into_values().map(finished).collect(), events, waiting: saver.into_requests() }
+}
 
-    /// How far the steps are folded: not at all, if they could not be saved.
-    pub(super) const fn folded(&self) -> usize {
-        self.view.clearing.folded
-    }
+struct Renderer<'a> {
+    rules: &'a RequestRules,
+    history: &'a History,
+    layout: &'a RequestLayout,
+    saver: Saver<'a>,
+    /// By message.
+    edits: BTreeMap<usize, Edit>,
+    events: Vec<(usize, Event)>,
+}
 
-    pub(super) fn edit(&mut self, message: usize) -> Edit {
-        let history = self.view.history;
-        let parts = history.parts(message);
-        let mut notes = Vec::new();
-        let changes: Vec<_> = parts.iter().map(|entry| self.change(entry, &mut notes)).collect();
-        notes.extend(self.note.take_if(|(at, _)| *at == message).map(|(_, note)| note));
-        notes.extend(self.reminder_after(parts));
-        let is_gone = !changes.is_empty() && changes.iter().all(|it| *it == Change::Remove);
-        let is_lasting =
-            parts.iter().any(|it| it.step == history.latest() && it.outcome().is_some());
-        Edit { message, changes, is_gone, notes, is_lasting }
-    }
-
-    fn change(&mut self, entry: &Entry, notes: &mut Vec<String>) -> Change {
-        let showing = self.view.showing(entry);
-        if matches!(showing, Showing::Folded | Showing::Stale) {
-            return Change::Remove;
-        }
-        let pointer = (showing == Showing::Pointer).then(|| self.pointer(entry)).flatten();
-        match (entry.outcome(), pointer) {
-            (Some(_), Some(pointer)) => Change::Replace { output: pointer.into(), digest: None },
-            (Some(outcome), None) => self.shortened(outcome, entry.step),
-            (None, Some(pointer)) => {
-                notes.push(pointer);
-                Change::Remove
-            }
-            (None, None) => Change::Keep,
-        }
-    }
-
-    fn shortened(&mut self, outcome: &Outcome, step: usize) -> Change {
-        let setup = self.view.setup;
-        let cut = outcome.edits.as_ref().and_then(|edits| edits.cut);
-        let mut offloaded = outcome.planned_preview(setup);
-        if let Some(cut) = cut.filter(|_| offloaded.as_ref().is_some_and(|it| it.saved.is_some())) {
-            let place = self.save(&outcome.text_name(), &outcome.own.text());
-            let done = outcome.preview(setup, cut, place.as_deref().map_err(String::as_str));
-            let kind = match (&done.saved, place) {
-                (_, Err(error)) => Some(EventKind::SaveFailed { error }),
-                (saved, _) => saved.clone().map(EventKind::Save),
-            };
-            self.events.extend(kind.map(|it| (step, Event::new(it, outcome.tool(), &outcome.id))));
-            offloaded = Some(done);
-        }
-        let digest = || outcome.returned().answer.as_ref().map(ToString::to_string);
-        let digest = cut.and_then(|_| outcome.own.digest.clone().or_else(digest));
-        let shown = outcome.shown(offloaded.map(|it| it.preview));
-        shown.map_or(Change::Keep, |output| Change::Replace { output, digest })
-    }
-
-    /// `None` if it could not be saved, and so must stay.
-    fn pointer(&mut self, entry: &Entry) -> Option<String> {
-        let (place, tool, id) = match &entry.body {
-            Body::Result(it) => match &it.form {
-                Form::Preview(Some(path)) if it.is_text() => (Ok(path.clone()), "", ""),
-                _ => (self.save(&it.name, &it.whole()), it.tool(), &*it.id),
-            },
-            Body::Said(said) => (self.save_new(&said.content.output.to_string()), "", ""),
-            _ => return None,
-        };
-        let path = self.or_report(place, tool, id)?;
-        Some(pointer::to_result(&self.view.setup.settings.offload, &path))
-    }
-
-    fn note_for_steps(&mut self) -> Option<String> {
-        let view = self.view;
-        let entries = (0..=view.history.latest()).flat_map(|step| view.history.entries(step));
-        let mut steps = String::new();
-        for entry in entries.filter(|entry| view.showing(entry) == Showing::Folded) {
-            let pointer = view.is_worth_a_pointer(entry).then(|| self.pointer(entry)).flatten();
-            let text = |content: &Value| ToolResult::new(content.clone()).text().into_owned();
-            let (title, text) = match &entry.body {
-                Body::Text(content) => ("said".to_owned(), text(content)),
-                Body::Thinking(content) => ("thought".to_owned(), text(content)),
-                Body::Call(call) => {
-                    (format!("called {}", label(&call.name)), args_text(call).into())
+impl Renderer<'_> {
+    fn step(&mut self, step: usize) {
+        let (history, range) = (self.history, self.history.step_range(step));
+        for index in range.clone() {
+            let shown = self.layout.shown[index];
+            match &history.entries[index].kind {
+                _ if matches!(shown, Shown::Folded | Shown::Dropped) => self.set(index, Change::Remove),
+                EntryKind::Result(result) => self.result(index, result, shown),
+                EntryKind::User(_) if shown == Shown::Pointer => {
+                    self.set(index, Change::Remove);
+                    self.say(index, notes::CLEARED_MEDIA);
                 }
-                Body::Result(it) => (format!("got from {}", label(it.tool())), it.whole().into()),
-                Body::Said(said) => ("were told".to_owned(), said.content.text().into()),
-                Body::Usage(_) | Body::Other(_) | Body::Pin => continue,
-            };
-            let _ = writeln!(steps, "[You {title}]\n{}\n", pointer.unwrap_or(text));
+                EntryKind::User(user) => {
+                    if let Some(reminder) = user.plan.as_ref().and_then(|it| it.reminder.as_ref()) {
+                        self.append(index, &reminder.text);
+                    }
+                }
+                EntryKind::Call { call, has_invalid_args: true } => {
+                    let args = notes::mended_arguments(&call.args_text());
+                    self.set(index, Change::SetArguments { args });
+                    self.report_mended(HistoryFault::InvalidArguments, &call.name, &call.id);
+                }
+                _ => {}
+            }
         }
-        // Until the store has the results, their paths in this text are not the true ones.
-        let place = if self.unsaved.is_empty() { self.save_new(&steps) } else { Ok(String::new()) };
-        Some(pointer::to_steps(&view.setup.settings.offload, &self.or_report(place, "", "")?))
-    }
-
-    /// A step's reminder that no result holds follows its last result.
-    fn reminder_after(&self, parts: &[Entry]) -> Option<String> {
-        let result = parts.iter().rfind(|entry| entry.outcome().is_some())?;
-        let step = self.view.history.entries(result.step);
-        let is_last = step.iter().rfind(|it| it.outcome().is_some())?.message == result.message;
-        let is_there = step.iter().any(|entry| entry.saying() == Some(Saying::Reminder));
-        let whole = step.iter().filter(|entry| self.view.showing(entry) == Showing::Whole);
-        let mut notes = whole.filter_map(|it| it.outcome()?.edits.as_ref()?.note.clone());
-        notes.next().filter(|_| is_last && !is_there)
-    }
-
-    fn or_report(&mut self, place: Result<String, String>, tool: &str, id: &str) -> Option<String> {
-        let latest = self.view.history.latest();
-        let failed = |error| (latest, Event::new(EventKind::SaveFailed { error }, tool, id));
-        place.map_err(|error| self.events.push(failed(error))).ok()
-    }
-
-    fn save_new(&mut self, text: &str) -> Result<String, String> {
-        self.save(&file_name(text), text)
-    }
-
-    /// The path of `text`, or why it has none.
-    fn save(&mut self, name: &str, text: &str) -> Result<String, String> {
-        let setup = self.view.setup;
-        if let Some(why) = self.failures.get(name) {
-            return Err(why.clone());
+        if self.may_mend(step) && !range.is_empty() && self.layout.shown[range.start] != Shown::Folded {
+            self.add_missing_results(step);
         }
-        let Some(store) = &setup.store else {
-            return save_text(&setup.settings.offload, name, text)
-                .inspect_err(|why| drop(self.failures.insert(name.to_owned(), why.clone())));
+    }
+
+    const fn may_mend_history(&self) -> bool {
+        !self.rules.server_keeps_history
+    }
+
+    fn may_mend(&self, step: usize) -> bool {
+        self.may_mend_history() && !self.history.step(step).is_pinned
+    }
+
+    fn result(&mut self, index: usize, result: &ResultEntry, shown: Shown) {
+        let step = self.history.entries[index].step;
+        let stand_in = (shown != Shown::Whole).then(|| self.stand_in(step, result, shown)).flatten();
+        let output = match stand_in {
+            Some(pointer) if shown == Shown::Pointer => Some(pointer.into()),
+            text => result.edited(text.as_deref()),
         };
-        Ok(store.get(name).unwrap_or_else(|| {
-            self.unsaved.insert(name.to_owned(), text.to_owned());
-            setup.settings.offload.path_of(name)
-        }))
+        if result.call.is_none() && self.may_mend(step) {
+            let output = output.unwrap_or_else(|| result.unedited());
+            self.set(index, Change::Remove);
+            self.say(index, &notes::result_without_call(&result.id, &text_of(&output)));
+            return self.report_mended(HistoryFault::MissingCall, "", &result.id);
+        }
+        if result.call.is_none() && self.may_mend_history() {
+            self.report(EventKind::PassedThrough { reason: CANNOT_PAIR.to_owned() }.into());
+        }
+        if let Some(output) = output {
+            self.set(index, Change::Replace { output, clears_error: result.form == ResultForm::Page });
+        }
+        if let Some(reminder) = result.separate_reminder().filter(|_| shown != Shown::Pointer) {
+            self.edit(self.last_of_results(index)).notes.push(reminder.to_owned());
+        }
+    }
+
+    fn stand_in(&mut self, step: usize, result: &ResultEntry, shown: Shown) -> Option<String> {
+        let name = stand_in::saved_name(result, shown);
+        let is_preview = matches!(shown, Shown::Preview(_));
+        let text = || if is_preview { result.text().into() } else { result.whole() };
+        let is_saved_already = is_preview && result.reread_path(self.rules).is_some();
+        let path = (!is_saved_already).then(|| self.saver.save(name, text)).flatten();
+        if let Some(path) = path.clone().filter(|_| is_preview) {
+            let saved = EventKind::Save(Saved::new(path, &text()));
+            self.events.push((step, Event::new(saved, result.tool(), &result.id)));
+        }
+        self.report_failure(name, result.tool(), &result.id);
+        let path = self.saver.shown_path(name, path);
+        stand_in::for_result(self.rules, self.history, result, shown, path)
+    }
+
+    fn add_missing_results(&mut self, step: usize) {
+        let history = self.history;
+        let is_of_reply = |&index: &usize| history.entries[index].kind.is_of_reply() == Some(true);
+        let reply_end = history.step_range(step).rfind(is_of_reply).map(|it| history.entries[it].message);
+        let last_result = history.results(step).rfind(|(_, result)| result.call.is_some());
+        for &(index, ref call) in &history.step(step).unanswered {
+            // It joins the results that follow its call's message, if any do.
+            let is_followed = Some(history.entries[index].message) == reply_end;
+            let after = last_result.filter(|_| is_followed).map_or(index, |(last, _)| last);
+            let (id, name, is_free_text) = (call.id.clone(), call.name.clone(), call.is_free_text);
+            self.edit(after).added_results.push(AddedResult { id, name, text: notes::NO_RESULT, is_free_text });
+            self.report_mended(HistoryFault::MissingResult, &call.name, &call.id);
+        }
+    }
+
+    fn folds(&mut self) {
+        let layout = self.layout;
+        let mut paths: Vec<Option<String>> = Vec::new();
+        for (number, fold) in layout.folds.iter().enumerate() {
+            let earlier = fold.previous.and_then(|previous| paths[previous].as_deref());
+            let path = if self.rules.writes_files {
+                self.save_transcript(&fold.steps, earlier)
+            } else {
+                None
+            };
+            let is_by_name = self.rules.read_back != ReadBack::Files;
+            let path = path.filter(|_| !is_by_name).unwrap_or_else(|| fold.name.clone());
+            if let Some(index) = fold.note_at {
+                let path = Some(&*path).filter(|_| self.rules.read_back != ReadBack::Nowhere);
+                let note = stand_in::for_folds(self.rules, self.history, &layout.folds, number, path);
+                self.append(index, &note);
+            }
+            paths.push(Some(path));
+        }
+    }
+
+    fn save_transcript(&mut self, steps: &[usize], earlier: Option<&str>) -> Option<String> {
+        let text = stand_in::transcript(self.history, steps, earlier, |result| {
+            is_saved_by_itself(result).then_some(())?;
+            let path = self.saver.save(&result.name, || result.whole());
+            self.report_failure(&result.name, result.tool(), &result.id);
+            Some(self.saver.shown_path(&result.name, path).unwrap_or_else(|| result.name.clone()))
+        });
+        // It holds the paths of other texts, so those must be saved first.
+        if self.saver.has_guessed() {
+            return None;
+        }
+        let name = output_name(&text);
+        let path = self.saver.save(&name, || text.into());
+        self.report_failure(&name, "", "");
+        path
+    }
+
+    /// The edit of the message that holds the entry at `index`.
+    fn edit(&mut self, index: usize) -> &mut Edit {
+        let message = self.history.entries[index].message;
+        let parts = self.history.message_range(message).len();
+        let unchanged = || Edit { message, changes: vec![Change::Keep; parts], ..Edit::default() };
+        self.edits.entry(message).or_insert_with(unchanged)
+    }
+
+    fn change(&mut self, index: usize) -> &mut Change {
+        let first = self.history.message_range(self.history.entries[index].message).start;
+        &mut self.edit(index).changes[index.saturating_sub(first)]
+    }
+
+    fn set(&mut self, index: usize, change: Change) {
+        *self.change(index) = change;
+    }
+
+    /// Adds `text` to the result or the user's words at `index`, or else says it in that step.
+    fn append(&mut self, index: usize, text: &str) {
+        let entry = &self.history.entries[index];
+        let result = entry.result().filter(|it| it.may_change() && it.call.is_some());
+        let with_text = |output: &Value| {
+            let plan = Plan { after: format!("\n\n{text}"), ..Plan::default() };
+            plan.carry_out(output, None).output.into_owned()
+        };
+        if result.is_none() && !entry.is_user(UserForm::Words) {
+            return self.say(index, text);
+        }
+        match (self.change(index), result) {
+            (Change::Replace { output, .. }, _) => *output = with_text(output),
+            (Change::AppendText { text: appended }, _) => *appended = format!("{appended}\n\n{text}"),
+            (change, Some(result)) => {
+                *change = Change::Replace { output: with_text(&result.unedited()), clears_error: false };
+            }
+            (change, None) => *change = Change::AppendText { text: text.to_owned() },
+        }
+    }
+
+    /// Says `text` in the user's role, in the step of the entry at `index`. It joins the user's
+    /// words if there are any, since some providers refuse two user messages in a row.
+    fn say(&mut self, index: usize, text: &str) {
+        let history = self.history;
+        let is_words = |&index: &usize| history.entries[index].is_user(UserForm::Words);
+        match history.step_range(history.entries[index].step).rfind(is_words) {
+            Some(words) => self.append(words, text),
+            None => self.edit(self.last_of_results(index)).notes.push(text.to_owned()),
+        }
+    }
+
+    /// Nothing may come between the results of a step, so a note waits for the last of them.
+    fn last_of_results(&self, index: usize) -> usize {
+        let last = self.history.results(self.history.entries[index].step).next_back();
+        last.map_or(index, |(last, _)| last.max(index))
+    }
+
+    fn report_mended(&mut self, fault: HistoryFault, tool: &str, id: &str) {
+        self.report(Event::new(EventKind::Mended { fault }, tool, id));
+    }
+
+    fn report_failure(&mut self, name: &str, tool: &str, id: &str) {
+        if let Some(error) = self.saver.failure(name).cloned() {
+            self.report(Event::new(EventKind::SaveFailed { error }, tool, id));
+        }
+    }
+
+    /// Reports something that happens anew in each request, whichever step it concerns.
+    fn report(&mut self, event: Event) {
+        if self.events.last().is_none_or(|(_, last)| *last != event) {
+            self.events.push((self.history.latest(), event));
+        }
     }
 }

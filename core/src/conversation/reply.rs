@@ -5,22 +5,27 @@ use std::collections::HashMap;
 use serde::Serialize;
 use serde::de::IgnoredAny;
 
-use super::edit::Stop;
-use super::judge::{Judge, head};
-use super::outline::{Call, Reply};
+use super::counting::StepCounter;
+use super::edits::Stop;
+use super::input::{Call, Reply};
+use super::markup::is_call_markup;
 use crate::event::{Event, EventKind, ReplyPart};
-use crate::loops::Action;
+use crate::loops::{Action, CallHead};
 use crate::step::STOPPED_TEXT;
 
+/// What is to be done with a reply.
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[must_use]
 pub struct Ruling {
     /// One for each call.
-    pub decisions: Vec<Decision>,
+    pub decisions: Vec<CallDecision>,
     /// The last call is refused, since the cap cut it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub has_cut_call: bool,
+    /// Its text is only a call's markup, and is taken out.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub drops_text: bool,
     /// Text to add, since the run must end and the model gave no answer.
     pub closing: Option<&'static str>,
     /// Set if the reply ends a stopped turn.
@@ -32,7 +37,7 @@ pub struct Ruling {
 /// for a person, or whose arguments the framework rejects, may never get there.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "action", rename_all = "snake_case")]
-pub enum Decision {
+pub enum CallDecision {
     Run,
     /// It has one outcome with the call at index `original`. Whichever comes first may run.
     Share {
@@ -48,7 +53,7 @@ pub enum Decision {
     Drop,
 }
 
-impl Decision {
+impl CallDecision {
     #[must_use]
     pub const fn event(&self) -> Option<&Event> {
         match self {
@@ -97,25 +102,27 @@ impl Reply {
     }
 }
 
-impl Judge {
-    pub(super) fn rule(&mut self, reply: &Reply, calls_were_forbidden: bool) -> Ruling {
+impl StepCounter {
+    /// `may_refuse` is set if calls could not be forbidden in the request, and can be refused now.
+    pub(super) fn rule_on(&mut self, reply: &Reply, may_refuse: bool) -> Ruling {
         let events = reply.cut_event().into_iter().collect();
         let calls_answer = reply.calls.iter().any(|call| call.is_answer);
-        let is_answer = calls_answer || reply.says_something();
+        let drops_text = self.stop().is_some() && is_call_markup(&reply.text);
+        let is_answer = calls_answer || reply.has_media || reply.says_something() && !drops_text;
         // A model that could not be kept from calling is told once that it may not.
-        let gets_warning = !reply.calls.is_empty() && !calls_were_forbidden && !self.was_refused;
+        let gets_warning = !reply.calls.is_empty() && may_refuse && self.after_stop.is_none();
         let ends = if reply.needs_call { calls_answer } else { is_answer || !gets_warning };
         let Some(stop) = self.stop().filter(|_| ends) else {
             let is_cut = reply.ends_in_cut_call();
             let decisions = self.decide(reply, is_cut);
-            let has_cut_call = is_cut && matches!(decisions.last(), Some(Decision::Refuse { .. }));
+            let has_cut_call = is_cut && matches!(decisions.last(), Some(CallDecision::Refuse { .. }));
             return Ruling { decisions, has_cut_call, events, ..Ruling::default() };
         };
-        let decide = |call: &Call| if call.is_answer { Decision::Run } else { Decision::Drop };
-        let decisions = reply.calls.iter().map(decide).collect();
+        let decide = |call: &Call| if call.is_answer { CallDecision::Run } else { CallDecision::Drop };
         Ruling {
-            decisions,
+            decisions: reply.calls.iter().map(decide).collect(),
             has_cut_call: false,
+            drops_text,
             closing: (!is_answer).then_some(STOPPED_TEXT),
             stop: Some(stop),
             events,
@@ -123,24 +130,27 @@ impl Judge {
     }
 
     /// The step is only looked at here. It is counted when its results are in the history.
-    fn decide(&mut self, reply: &Reply, is_cut: bool) -> Vec<Decision> {
+    fn decide(&mut self, reply: &Reply, is_cut: bool) -> Vec<CallDecision> {
         let cut = reply.calls.len().checked_sub(1).filter(|_| is_cut);
         self.turn.begin_step();
         let mut decisions = Vec::new();
         for (index, call) in reply.calls.iter().enumerate() {
+            // Code that calls a tool twice means it.
+            let dedupe = call.is_hosted.then_some(false);
+            let head = CallHead { id: call.id.clone(), name: call.name.clone(), dedupe, polling: None };
             let action = if Some(index) == cut {
-                self.turn.check_cut_off(head(call))
+                self.turn.check_cut_off(head)
             } else {
-                self.turn.check(head(call), Some(&crate::content::args_text(&call.args)))
+                self.turn.check(head, Some(&call.args_text()))
             };
             let mut plan = self.turn.plan_call(index);
             let event = plan.events.drain(..).next().filter(|_| !call.is_answer);
             decisions.push(match (action, plan.refusal, event) {
                 (Ok(Action::Reuse(original)), _, Some(event)) => {
-                    Decision::Share { original, event }
+                    CallDecision::Share { original, event }
                 }
-                (_, Some(text), Some(event)) => Decision::Refuse { text, event },
-                _ => Decision::Run,
+                (_, Some(text), Some(event)) => CallDecision::Refuse { text, event },
+                _ => CallDecision::Run,
             });
         }
         run_where_ids_clash(&reply.calls, &mut decisions);
@@ -149,11 +159,11 @@ impl Judge {
 }
 
 /// A framework tells calls apart by id alone, so those with one id must have one fate.
-fn run_where_ids_clash(calls: &[Call], decisions: &mut [Decision]) {
-    let fate = |index: usize, decision: &Decision| match decision {
-        Decision::Share { original, .. } => Some(*original),
-        Decision::Refuse { .. } => None,
-        Decision::Run | Decision::Drop => Some(index),
+fn run_where_ids_clash(calls: &[Call], decisions: &mut [CallDecision]) {
+    let fate = |index: usize, decision: &CallDecision| match decision {
+        CallDecision::Share { original, .. } => Some(*original),
+        CallDecision::Refuse { .. } => None,
+        CallDecision::Run | CallDecision::Drop => Some(index),
     };
     let mut by_id = HashMap::new();
     for (index, (call, decision)) in calls.iter().zip(&*decisions).enumerate() {
@@ -165,7 +175,7 @@ fn run_where_ids_clash(calls: &[Call], decisions: &mut [Decision]) {
     };
     for (index, decision) in decisions.iter_mut().enumerate() {
         if clashes(index) || fate(index, decision).is_some_and(clashes) {
-            *decision = Decision::Run;
+            *decision = CallDecision::Run;
         }
     }
 }

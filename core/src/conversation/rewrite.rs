@@ -1,91 +1,94 @@
-//! Follows a host that changes its history, so that no result is counted twice and what the model
-//! can no longer see is forgotten.
+//! Follows a host that changes its history between requests, as by compacting it.
+//!
+//! The messages from the first changed one on are read anew. What had been counted in them must not
+//! be counted twice, and what the model can no longer see must be forgotten.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{HashMap, VecDeque};
 
-use super::entry::{Body, Entry};
-use super::history::History;
-use super::outcome::{Edits, Form, Outcome, args_text};
-use crate::text::char_count;
+use super::entry::{Entry, EntryKind};
+use super::result::{ResultEntry, ResultForm};
+use crate::step::Plan;
 
 /// What had been counted in the messages that the host has taken back.
 #[derive(Default)]
 pub(super) struct Rewrite {
-    results: HashMap<[String; 3], VecDeque<(Box<Outcome>, Place)>>,
-    heard: HashSet<String>,
-    lost: Option<Place>,
+    results: HashMap<ResultIdentity, VecDeque<Box<ResultEntry>>>,
+    /// By what was said.
+    user_plans: HashMap<String, VecDeque<Plan>>,
+    has_lost_a_result: bool,
 }
 
-/// A step, and how many steps its turn had judged once it was.
-pub(super) type Place = (usize, u64);
+/// Ids may repeat, so the call is part of it.
+#[derive(PartialEq, Eq, Hash)]
+struct ResultIdentity {
+    id: String,
+    tool: String,
+    args: String,
+}
+
+impl ResultIdentity {
+    fn of(result: &ResultEntry) -> Self {
+        let args = result.call.as_ref().map(|call| call.args_text().into_owned());
+        Self { id: result.id.clone(), tool: result.tool().to_owned(), args: args.unwrap_or_default() }
+    }
+}
 
 impl Rewrite {
-    /// Takes all but the first `unchanged` messages out of `history`.
-    pub(super) fn begin(history: &mut History, unchanged: usize) -> Self {
-        let steps = (unchanged..history.message_count()).flat_map(|at| history.parts(at));
-        let places: Vec<_> = steps.map(|it| (it.step, history.step(it.step).judged_as)).collect();
+    pub(super) fn of(removed: Vec<Entry>) -> Self {
         let mut rewrite = Self::default();
-        for (Entry { body, .. }, place) in history.truncate(unchanged).into_iter().zip(places) {
-            match body {
-                Body::Result(it) => {
-                    rewrite.results.entry(identity(&it)).or_default().push_back((it, place));
+        for entry in removed {
+            match entry.kind {
+                EntryKind::Result(result) if result.counted.is_some() => {
+                    rewrite.results.entry(ResultIdentity::of(&result)).or_default().push_back(result);
                 }
-                Body::Said(said) => drop(rewrite.heard.insert(said.content.output.to_string())),
+                EntryKind::User(user) => {
+                    rewrite.user_plans.entry(user.content.to_string()).or_default().extend(user.plan);
+                }
                 _ => {}
             }
         }
         rewrite
     }
 
-    /// Marks what `step` holds again as counted.
-    pub(super) fn recognise(&mut self, history: &mut History, step: usize, max_chars: usize) {
-        if self.results.is_empty() && self.heard.is_empty() {
-            return;
+    /// Marks those of the `entries` that are back again as counted. Returns whether any result is
+    /// not back, or not as it was.
+    pub(super) fn carry_over(mut self, entries: &mut [Entry], max_chars: usize) -> bool {
+        if self.results.is_empty() && self.user_plans.is_empty() {
+            return false;
         }
-        let mut judged_as = None;
-        for entry in history.entries_mut(step) {
-            match &mut entry.body {
-                Body::Result(new) if new.edits.is_none() => {
-                    judged_as = self.carry_over(new, max_chars).or(judged_as);
-                }
-                Body::Said(said) => {
-                    said.is_heard |= self.heard.contains(&said.content.output.to_string());
+        for entry in entries {
+            match &mut entry.kind {
+                EntryKind::Result(new) if new.counted.is_none() => self.carry_result(new, max_chars),
+                EntryKind::User(user) if user.plan.is_none() => {
+                    let plans = self.user_plans.get_mut(&user.content.to_string());
+                    user.plan = plans.and_then(VecDeque::pop_front);
                 }
                 _ => {}
             }
         }
-        if let Some(judged_as) = judged_as {
-            history.set_judged_as(step, judged_as);
+        self.has_lost_a_result || self.results.values().any(|left| !left.is_empty())
+    }
+
+    fn carry_result(&mut self, new: &mut Box<ResultEntry>, max_chars: usize) {
+        // A host shortens or marks a result. One that grew by more than a result may take is
+        // another that has the same id.
+        let bytes = new.text().len();
+        let is_same = |old: &mut Box<ResultEntry>| bytes <= old.text().len().saturating_add(max_chars);
+        let olds = self.results.get_mut(&ResultIdentity::of(new));
+        let Some(old) = olds.and_then(|olds| olds.front_mut().is_some_and(is_same).then(|| olds.pop_front())?)
+        else {
+            return;
+        };
+        if old.form == ResultForm::Page && !new.is_gone() {
+            *new = old;
+            return;
         }
-    }
-
-    fn carry_over(&mut self, new: &mut Outcome, max_chars: usize) -> Option<u64> {
-        // A host shortens or marks a result. One that grew this much is another with the same id.
-        let most = |old: &Outcome| char_count(&*old.own.text()).saturating_add(max_chars);
-        let olds = self.results.get_mut(&identity(new))?;
-        olds.front().filter(|(old, _)| char_count(&*new.own.text()) <= most(old))?;
-        let (old, place) = olds.pop_front()?;
-        let mut edits = old.edits.unwrap_or_default();
-        let holds_our_edits = new.has_reminder() || matches!(new.form, Form::Preview(_));
-        if new.name != old.name {
-            self.lost = self.lost.max(Some(place).filter(|_| !holds_our_edits));
-            edits = Edits { note: edits.note, ..Edits::default() };
-        } else if holds_our_edits {
-            (edits.before, edits.after) = Default::default();
+        let mut counted = old.counted.unwrap_or_default();
+        let holds_our_edits = new.has_earlier_notes() || matches!(new.form, ResultForm::Preview(_));
+        if holds_our_edits || new.name != old.name {
+            self.has_lost_a_result |= !holds_our_edits;
+            counted.plan = Plan::default();
         }
-        new.edits = Some(edits);
-        Some(place.1)
+        new.counted = Some(counted);
     }
-
-    /// The latest place at which a result was replaced or left out.
-    pub(super) fn lost(self) -> Option<Place> {
-        let left_out = self.results.into_values().flatten().map(|(_, place)| place);
-        left_out.chain(self.lost).max_by_key(|&(step, judged_as)| (step, judged_as))
-    }
-}
-
-/// Ids may repeat, so the call is part of it.
-fn identity(outcome: &Outcome) -> [String; 3] {
-    let args = outcome.call.as_ref().map(|call| args_text(call).into_owned());
-    [outcome.id.clone(), outcome.tool().to_owned(), args.unwrap_or_default()]
 }

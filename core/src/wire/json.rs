@@ -102,7 +102,12 @@ impl<'a> Json<'a> {
         lossy(self.text).unwrap_or_else(|| self.text.into())
     }
 
-    /// Like [`Json::value`], for arguments and data, where two long ids must not round to one.
+    /// A call's arguments as JSON text, whether they are given as that or as data.
+    pub(super) fn arguments(&self) -> Value {
+        crate::loops::arguments_text(self.text).into()
+    }
+
+    /// Like [`Json::value`], for data, where two long ids must not round to one.
     pub(super) fn exact_value(&self) -> Value {
         let mut numbers = self.text.as_bytes().split(|byte| !byte.is_ascii_digit());
         if !self.text.starts_with('"') && numbers.any(|digits| digits.len() >= INEXACT_DIGITS) {

@@ -1,47 +1,13 @@
-//! The changes to a request's body. Core applies them to text, and a binding to the caller's objects.
+//! Applies a patch to a body's text, so that all else stays as it was written.
 
-use std::collections::BTreeMap;
-
-use serde::Serialize;
 use serde_json::Value;
 
 use super::json::Json;
-
-/// What becomes of one value. An empty patch leaves it as it is.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Patch {
-    /// Takes its place.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    value: Option<Value>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    gone: bool,
-    /// Items that follow it in its list.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    after: Vec<Value>,
-    /// By key, or by index. An object that is not there is made.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    within: BTreeMap<String, Patch>,
-}
+use crate::content::Patch;
 
 impl Patch {
-    pub(super) fn is_empty(&self) -> bool {
-        *self == Self::default()
-    }
-
-    pub(super) fn at(&mut self, key: &str) -> &mut Self {
-        self.within.entry(key.to_owned()).or_default()
-    }
-
     pub(super) fn item(&mut self, index: usize) -> &mut Self {
         self.at(&index.to_string())
-    }
-
-    pub(super) fn set(&mut self, value: impl Into<Value>) {
-        (self.value, self.gone) = (Some(value.into()), false);
-    }
-
-    pub(super) const fn remove(&mut self) {
-        self.gone = true;
     }
 
     pub(super) fn set_or_remove(&mut self, value: Option<impl Into<Value>>) {
@@ -50,11 +16,6 @@ impl Patch {
 
     pub(super) fn follow_with(&mut self, item: Value) {
         self.after.push(item);
-    }
-
-    /// Whether every item of a list of this length is removed.
-    pub(super) fn empties(&self, length: usize) -> bool {
-        self.within.values().filter(|item| item.gone).count() == length
     }
 
     pub(super) fn applied_to(&self, json: &Json<'_>) -> String {

@@ -1,19 +1,19 @@
 //! Prepares one request's body, for a caller who sends it.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 
-use super::WireGuard;
-use super::editor::{Editor, Progress, Stored};
-use super::formats::RequestFormat;
 use super::json::Json;
-use super::patch::Patch;
+use super::request::{RequestBody, RequestFormat, parse};
+use crate::content::Patch;
+use crate::conversation::{Conversation, Setup};
 use crate::error::Error;
 use crate::event::Event;
 use crate::fields::Naming;
 use crate::options::Options;
-
-const A_REQUEST: &str = "a request for OpenAI's Chat Completions or Responses, Anthropic's \
-    Messages or Gemini";
+use crate::settings::Settings;
+use crate::task::{StoreAnswer, TaskState};
 
 /// What [`prepare_request`] returns.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,8 +27,8 @@ pub struct PreparedRequest {
     pub events: Vec<Event>,
 }
 
-/// Gives the JSON `body` of a model's request its previews, its reminders and its last step, and
-/// clears old results to fit a window. Without a `format`, the body's shape tells it.
+/// Gives the JSON `body` of a model's request its previews, its reminders and its last step, mends
+/// its history, and clears old results to fit a window. Without a `format`, its shape tells that.
 ///
 /// ```
 /// let step = r#"
@@ -48,105 +48,88 @@ pub fn prepare_request(
     format: Option<RequestFormat>,
     options: Options,
 ) -> Result<PreparedRequest, Error> {
-    let guard = WireGuard::new(options, format, Naming::Snake, false)?;
+    let settings = Arc::new(Settings::new(options, Naming::Snake)?);
     let json = parse(body)?;
-    let Progress::Done(Changes { patch, stop_turn, events, .. }) =
-        Preparation::new(&guard).advance_parsed(&json, Stored::new())?
-    else {
-        unreachable!("only a store leaves texts unsaved")
-    };
+    let mut preparing = Preparing::read(&Setup::new(&settings), &json, format)?;
+    let advance = |answers| preparing.advance(&json, answers);
+    // Rust's options hold no store, so nothing is ever asked of one.
+    let BodyChanges { patch, stop_turn, events, .. } = crate::task::finish(advance, |_| Ok(None));
     let body = if patch.is_empty() { body.to_owned() } else { patch.applied_to(&json) };
     Ok(PreparedRequest { body, stop_turn, events })
 }
 
-/// [`prepare_request`] for a binding, which may have a store, and patches the caller's objects.
+/// [`prepare_request`] for a binding, which awaits the caller's store and patches the caller's objects.
 #[derive(Debug)]
 pub struct Preparation {
-    guard: WireGuard,
-    editor: Option<Editor>,
+    setup: Setup,
+    format: Option<RequestFormat>,
+    preparing: Option<Preparing>,
 }
 
 /// What a [`Preparation`] comes to.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Changes {
+pub struct BodyChanges {
     /// To the body.
     pub patch: Patch,
     /// This is the turn's last step.
     pub stop_turn: bool,
     /// Over the whole history.
     pub events: Vec<Event>,
-    /// The events from this one on happened since the model last spoke.
+    /// The events from this one on are new in this request.
     pub first_new_event: usize,
 }
 
 impl Preparation {
     /// For one body.
     #[must_use]
-    pub fn new(guard: &WireGuard) -> Self {
-        Self { guard: guard.clone(), editor: None }
+    pub fn new(setup: &Setup, format: Option<RequestFormat>) -> Self {
+        Self { setup: setup.clone(), format, preparing: None }
     }
 
+    /// `body` must be the same each time.
+    ///
     /// # Errors
-    /// If `body` is no request in a known format.
-    pub fn advance(&mut self, body: &str, stored: Stored) -> Result<Progress<Changes>, Error> {
-        self.advance_parsed(&parse(body)?, stored)
-    }
-
-    fn advance_parsed(
+    /// If it is no request in a known format.
+    pub fn advance(
         &mut self,
-        body: &Json<'_>,
-        stored: Stored,
-    ) -> Result<Progress<Changes>, Error> {
-        let (format, setup) = (format_of(body, self.guard.format)?, &self.guard.setup);
-        let editor = match &mut self.editor {
-            Some(editor) => editor,
-            unread => {
-                let request = (format, body, &format.dialect().head(body));
-                unread.insert(Editor::new(setup, request, setup.options().max_context_tokens)?)
+        body: &str,
+        answers: Vec<StoreAnswer>,
+    ) -> Result<TaskState<BodyChanges>, Error> {
+        let json = parse(body)?;
+        let preparing = match &mut self.preparing {
+            Some(preparing) => preparing,
+            unread => unread.insert(Preparing::read(&self.setup, &json, self.format)?),
+        };
+        Ok(preparing.advance(&json, answers))
+    }
+}
+
+#[derive(Debug)]
+struct Preparing {
+    request: RequestBody,
+    conversation: Conversation,
+}
+
+impl Preparing {
+    fn read(setup: &Setup, body: &Json<'_>, format: Option<RequestFormat>) -> Result<Self, Error> {
+        let (request, messages, info) = RequestBody::read(body, format, "")?;
+        let mut conversation = Conversation::new(setup);
+        conversation.catch_up(0, messages, info);
+        Ok(Self { request, conversation })
+    }
+
+    fn advance(&mut self, body: &Json<'_>, answers: Vec<StoreAnswer>) -> TaskState<BodyChanges> {
+        self.conversation.before_request(answers).map(|edits| {
+            let patch = self.request.patch(body, &edits, None);
+            let (first_new_event, mut events) = (edits.earlier_events.len(), edits.earlier_events);
+            events.extend(edits.events);
+            let (model, id) = (&self.request.head.model, self.conversation.id());
+            for event in &mut events {
+                event.model = Some(model.clone()).filter(|model| !model.is_empty());
+                event.conversation_id = Some(id.clone());
             }
-        };
-        let (mut patch, request) = match editor.edit(body, stored, |_| false) {
-            Ok(edited) => edited,
-            Err(unsaved) => return Ok(Progress::Unsaved(unsaved)),
-        };
-        if request.forbids_calls {
-            format.dialect().forbid_calls(body, &mut patch);
-        }
-        let (first_new_event, mut events) = (request.earlier_events.len(), request.earlier_events);
-        events.extend(request.events);
-        Ok(Progress::Done(Changes {
-            patch,
-            stop_turn: request.stop.is_some(),
-            events,
-            first_new_event,
-        }))
+            BodyChanges { patch, stop_turn: edits.stop.is_some(), events, first_new_event }
+        })
     }
-}
-
-/// Its error says where the JSON breaks, and quotes none of it.
-pub(super) fn parse(body: &str) -> Result<Json<'_>, Error> {
-    let refused = |got: &str| Error::invalid_argument("body", A_REQUEST, got);
-    if !body.trim_ascii_start().starts_with('{') {
-        return Err(refused("no JSON object"));
-    }
-    Json::parse(body).map_err(|error| refused(&format!("not valid JSON: {error}")))
-}
-
-pub(super) fn format_of(
-    body: &Json<'_>,
-    given: Option<RequestFormat>,
-) -> Result<RequestFormat, Error> {
-    let refused = |got: &str| Error::invalid_argument("body", A_REQUEST, got);
-    let format = given.or_else(|| RequestFormat::of(body));
-    let format = format.ok_or_else(|| refused("in none of those shapes"))?;
-    let key = format.dialect().history_key();
-    // The others also take a text, or a stored prompt.
-    if body
-        .get(key)
-        .map_or(format != RequestFormat::Responses, |it| key == "messages" && !it.is_list())
-    {
-        return Err(refused(&format!("without a list of \"{key}\"")));
-    }
-    Ok(format)
 }

@@ -1,0 +1,115 @@
+//! The texts that stand in for results and steps, and the transcripts that they point to.
+
+use std::fmt::Write;
+
+use super::entry::{Entry, EntryKind, UserForm};
+use super::history::History;
+use super::layout::{Fold, Shown};
+use super::notes;
+use super::result::ResultEntry;
+use super::setup::RequestRules;
+use crate::content::text_of;
+use crate::preview::key_terms;
+use crate::text::label;
+
+/// A pointer keeps so many characters of its result's ids and names,
+const POINTER_TERM_CHARS: usize = 400;
+/// but no more than one part in this many of the result.
+const POINTER_TERM_PARTS: usize = 6;
+/// The note for folded steps keeps so many.
+pub(super) const FOLD_TERM_CHARS: usize = 800;
+/// A longer result is saved by itself, so a transcript only names it.
+const MAX_INLINE_BYTES: usize = 1_000;
+
+/// The name and the text under which `result` is to be found when it is `shown` so.
+pub(super) fn saved_name(result: &ResultEntry, shown: Shown) -> &str {
+    if shown == Shown::Pointer { &result.name } else { &result.text_name }
+}
+
+/// What stands in for `result`, unless it is shown whole. All of it is at `path`, if anywhere.
+pub(super) fn for_result(
+    rules: &RequestRules,
+    history: &History,
+    result: &ResultEntry,
+    shown: Shown,
+    path: Option<String>,
+) -> Option<String> {
+    match shown {
+        Shown::Preview(cut) => Some(result.preview(rules, cut, path)?.to_string()),
+        Shown::SameAs(other) => {
+            let other = history.entries[other].result()?;
+            Some(notes::same_as(rules.reader(), path.as_deref(), &other.id))
+        }
+        Shown::Pointer => {
+            let chars = POINTER_TERM_CHARS.min(result.text().len() / POINTER_TERM_PARTS);
+            Some(notes::pointer(rules.reader(), path.as_deref(), &result.key_terms(chars)))
+        }
+        Shown::Whole | Shown::Folded | Shown::Dropped => None,
+    }
+}
+
+/// The note for `folds[last]` and the folds before it.
+pub(super) fn for_folds(
+    rules: &RequestRules,
+    history: &History,
+    folds: &[Fold],
+    last: usize,
+    path: Option<&str>,
+) -> String {
+    // What the model itself has used is the likeliest to be used again, the latest first.
+    let steps = chain(folds, last).flat_map(|fold| fold.steps.iter().rev());
+    let mut used = String::new();
+    for entry in steps.flat_map(|&step| history.step_entries(step)) {
+        if let EntryKind::Call { call, .. } = &entry.kind {
+            let _ = writeln!(used, "{}", crate::text::first_chars(&call.args_text(), FOLD_TERM_CHARS));
+        }
+        if used.len() > FOLD_TERM_CHARS.saturating_mul(16) {
+            break;
+        }
+    }
+    notes::folded(rules.reader(), path, &key_terms(&used, FOLD_TERM_CHARS))
+}
+
+/// `folds[last]`, and then each fold before it.
+pub(super) fn chain(folds: &[Fold], last: usize) -> impl Iterator<Item = &Fold> {
+    std::iter::successors(folds.get(last), |fold| folds.get(fold.previous?))
+}
+
+/// Whether it goes with its step. What a user or the system said stays, as does media.
+pub(super) fn is_folded_with_step(entry: &Entry) -> bool {
+    match &entry.kind {
+        EntryKind::User(user) => matches!(user.form, UserForm::Note | UserForm::Pointer),
+        EntryKind::Other(_) => false,
+        _ => true,
+    }
+}
+
+pub(super) fn is_saved_by_itself(result: &ResultEntry) -> bool {
+    result.has_media || result.text().len() > MAX_INLINE_BYTES
+}
+
+/// The text of `steps`. `earlier` is the path of the transcript before it. Where `path_of` gives a
+/// path for a result, that stands in its place, so that no text is written twice.
+pub(super) fn transcript(
+    history: &History,
+    steps: &[usize],
+    earlier: Option<&str>,
+    mut path_of: impl FnMut(&ResultEntry) -> Option<String>,
+) -> String {
+    let mut text = earlier.map(notes::earlier_steps).unwrap_or_default();
+    let entries = steps.iter().flat_map(|&step| history.step_entries(step));
+    for entry in entries.filter(|entry| is_folded_with_step(entry)) {
+        let (title, body) = match &entry.kind {
+            EntryKind::Text(content) => ("said".to_owned(), text_of(content)),
+            EntryKind::Thinking(thinking) => ("thought".to_owned(), text_of(&thinking.content)),
+            EntryKind::Call { call, .. } => (format!("called {}", label(&call.name)), call.args_text()),
+            EntryKind::Result(result) => {
+                let saved = path_of(result).map(|path| notes::saved_at(&path).into());
+                (format!("got from {}", label(result.tool())), saved.unwrap_or_else(|| result.text().into()))
+            }
+            _ => continue,
+        };
+        let _ = writeln!(text, "[You {title}]\n{body}\n");
+    }
+    text
+}

@@ -2,6 +2,7 @@
 
 #![allow(
     clippy::unwrap_used,
+    clippy::panic,
     clippy::arithmetic_side_effects,
     reason = "a test fails by panicking"
 )]
@@ -10,6 +11,7 @@ mod conversation;
 mod keying;
 mod preview;
 mod reader;
+mod requests;
 mod turn;
 mod wire;
 

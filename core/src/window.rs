@@ -1,7 +1,7 @@
 //! A context window, and the shares of it that results, pages and requests may take.
 
 use crate::text::char_count;
-use crate::tokens::estimate_text_tokens;
+use crate::tokens::TokenCounter;
 
 /// A window's size in tokens.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,22 +42,9 @@ impl Window {
     }
 }
 
-/// How many tokens `text` is likely to take. [`estimate_text_tokens`] errs so high that a window
-/// would stand half empty.
-pub(crate) fn likely_tokens(text: &str) -> u64 {
-    likely_of(estimate_text_tokens(text), text.len())
-}
-
-/// The same, for anything of so many `bytes` that is estimated at `estimate`.
-pub(crate) fn likely_of(estimate: u64, bytes: usize) -> u64 {
-    let by_length = bytes.div_ceil(4) as u64;
-    // Media has many bytes for each token.
-    (estimate.saturating_mul(7) / 10).max(by_length.min(estimate))
-}
-
 /// How many characters of text like `sample` make `tokens`.
-pub(crate) fn chars_in(tokens: u64, sample: &str) -> usize {
+pub(crate) fn chars_in(counter: TokenCounter, tokens: u64, sample: &str) -> usize {
     let scaled = tokens.saturating_mul(char_count(sample) as u64);
-    let chars = scaled.checked_div(likely_tokens(sample));
+    let chars = scaled.checked_div(counter.text(sample));
     chars.and_then(|chars| chars.try_into().ok()).unwrap_or(usize::MAX)
 }

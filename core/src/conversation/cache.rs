@@ -12,7 +12,7 @@ const MAX_BYTES: usize = 32 << 20;
 /// About what an entry takes besides what it points to.
 const ENTRY_BYTES: usize = 512;
 
-pub(super) struct Cache<K, V>(ForkSafeMutex<Entries<K, V>>);
+pub(crate) struct Cache<K, V>(ForkSafeMutex<Entries<K, V>>);
 
 struct Entries<K, V> {
     /// Each value with its bytes.
@@ -33,16 +33,16 @@ impl<K, V> fmt::Debug for Cache<K, V> {
 }
 
 impl<K: Hash + Eq, V: Clone> Cache<K, V> {
-    pub(super) const fn new() -> Self {
+    pub(crate) const fn new() -> Self {
         Self(ForkSafeMutex::new())
     }
 
-    pub(super) fn get(&self, key: &K) -> Option<V> {
+    pub(crate) fn get(&self, key: &K) -> Option<V> {
         self.0.with(|cache| cache.values.get(key).map(|(value, _)| value.clone()))
     }
 
     /// `bytes` is about what the key and the value point to.
-    pub(super) fn insert(&self, key: K, value: V, bytes: usize) {
+    pub(crate) fn insert(&self, key: K, value: V, bytes: usize) {
         let bytes = bytes.saturating_add(ENTRY_BYTES);
         self.0.with(|cache| {
             let replaced = cache.values.put(key, (value, bytes)).map_or(0, |(_, bytes)| bytes);
@@ -56,7 +56,7 @@ impl<K: Hash + Eq, V: Clone> Cache<K, V> {
     }
 
     /// `make` runs outside the lock, and gives the value with its bytes.
-    pub(super) fn get_or(&self, key: K, make: impl FnOnce() -> (V, usize)) -> V {
+    pub(crate) fn get_or(&self, key: K, make: impl FnOnce() -> (V, usize)) -> V {
         self.get(&key).unwrap_or_else(|| {
             let (value, bytes) = make();
             self.insert(key, value.clone(), bytes);

@@ -92,7 +92,8 @@ struct Gauge {
 impl Clearing {
     pub(super) fn new(rules: &RequestRules, preamble: RequestSize) -> Self {
         let path = rules.planned_path(&output_name(""));
-        let of_text = |text: &str| RequestSize::of_text(rules.counter, text).plus(RequestSize::FRAME);
+        let of_text =
+            |text: &str| RequestSize::of_text(rules.counter, text).plus(RequestSize::FRAME);
         let terms = output_name("").repeat(FOLD_TERM_CHARS / NAME_CHARS);
         Self {
             meter: Meter::new(preamble),
@@ -107,7 +108,12 @@ impl Clearing {
     }
 
     /// Measures the next step. The one before it is then old enough to be cleared.
-    pub(super) fn add_step(&mut self, rules: &RequestRules, history: &History, layout: &RequestLayout) {
+    pub(super) fn add_step(
+        &mut self,
+        rules: &RequestRules,
+        history: &History,
+        layout: &RequestLayout,
+    ) {
         let step = self.steps;
         self.steps = step.saturating_add(1);
         if let Some(old) = step.checked_sub(1) {
@@ -149,7 +155,9 @@ impl Clearing {
                     gain = size.minus(self.pointer);
                 }
                 // Some providers refuse a call that comes without its reasoning.
-                EntryKind::Thinking(it) if !info.has_calls && !info.is_pinned && !it.is_required => {
+                EntryKind::Thinking(it)
+                    if !info.has_calls && !info.is_pinned && !it.is_required =>
+                {
                     self.candidates.reasoning.push_back(index);
                     gain = size;
                 }
@@ -164,7 +172,12 @@ impl Clearing {
         }
     }
 
-    fn is_worth_a_pointer(&self, rules: &RequestRules, result: &ResultEntry, size: RequestSize) -> bool {
+    fn is_worth_a_pointer(
+        &self,
+        rules: &RequestRules,
+        result: &ResultEntry,
+        size: RequestSize,
+    ) -> bool {
         result.may_change()
             && !result.is_gone()
             && !result.is_kept(&rules.settings)
@@ -178,7 +191,8 @@ impl Clearing {
         history: &History,
         layout: &mut RequestLayout,
     ) -> Option<Batch> {
-        let mut clearer = Clearer { state: self, rules, history, layout, last_result: None, has_cleared: false };
+        let mut clearer =
+            Clearer { state: self, rules, history, layout, last_result: None, has_cleared: false };
         let mut before = None;
         for gauge in gauges(rules) {
             if clearer.load(gauge, clearer.total()) > gauge.due {
@@ -251,7 +265,8 @@ impl Clearer<'_> {
     /// The latest step is never cleared. But what its results refer to may be, and one of them may
     /// be too large for any room that can be made.
     fn prepare_latest_step(&mut self, gauge: Gauge) {
-        let (rules, mut results) = (self.rules, self.history.results(self.latest()).collect::<Vec<_>>());
+        let (rules, mut results) =
+            (self.rules, self.history.results(self.latest()).collect::<Vec<_>>());
         for &(index, result) in &results {
             if matches!(self.layout.shown[index], Shown::SameAs(_)) {
                 self.layout.show_again(rules, result, index);
@@ -264,9 +279,13 @@ impl Clearer<'_> {
             return;
         }
         results.retain(|(index, result)| {
-            self.layout.shown[*index] == Shown::Whole && result.may_change() && !result.is_kept(&rules.settings)
+            self.layout.shown[*index] == Shown::Whole
+                && result.may_change()
+                && !result.is_kept(&rules.settings)
         });
-        results.sort_by_key(|(index, _)| std::cmp::Reverse((gauge.read)(self.state.meter.sizes[*index])));
+        results.sort_by_key(|(index, _)| {
+            std::cmp::Reverse((gauge.read)(self.state.meter.sizes[*index]))
+        });
         for (index, result) in results {
             if self.load(gauge, least(self)) <= FULL {
                 break;
@@ -288,7 +307,10 @@ impl Clearer<'_> {
         }
         self.clear_screenshots(gauge);
         let gain = self.load(gauge, self.state.clearable);
-        if self.has_cleared || gain >= LEAST_GAIN || gain > 0 && self.load(gauge, self.total()) > FULL {
+        if self.has_cleared
+            || gain >= LEAST_GAIN
+            || gain > 0 && self.load(gauge, self.total()) > FULL
+        {
             self.clear_old_steps(gauge);
         }
         if self.load(gauge, self.total()) > FULL {
@@ -314,12 +336,21 @@ impl Clearer<'_> {
         let room = gauge.due.saturating_sub(for_good);
         let share = |percent| for_good.saturating_add(room.saturating_mul(percent) / 100);
         let old_steps_exceed = |it: &Self, percent| {
-            it.load(gauge, it.total().minus(latest)) > share(percent) || it.load(gauge, it.total()) > gauge.due
+            it.load(gauge, it.total().minus(latest)) > share(percent)
+                || it.load(gauge, it.total()) > gauge.due
         };
 
-        self.take_while(gauge, |it| &mut it.results, |it| it.load(gauge, it.total()) > share(AFTER_POINTERS));
+        self.take_while(
+            gauge,
+            |it| &mut it.results,
+            |it| it.load(gauge, it.total()) > share(AFTER_POINTERS),
+        );
         if old_steps_exceed(self, FOLD_FROM) {
-            self.take_while(gauge, |it| &mut it.reasoning, |it| old_steps_exceed(it, AFTER_FOLDING));
+            self.take_while(
+                gauge,
+                |it| &mut it.reasoning,
+                |it| old_steps_exceed(it, AFTER_FOLDING),
+            );
         }
         if old_steps_exceed(self, FOLD_FROM) {
             self.fold_while(gauge, |it| old_steps_exceed(it, AFTER_FOLDING));
@@ -346,11 +377,14 @@ impl Clearer<'_> {
                 continue;
             }
             let step_start = self.history.step_range(entry.step).start;
-            self.show(index, match entry.kind {
-                EntryKind::Thinking(_) => Shown::Dropped,
-                _ if self.layout.shown[step_start] == Shown::Folded => Shown::Folded,
-                _ => Shown::Pointer,
-            });
+            self.show(
+                index,
+                match entry.kind {
+                    EntryKind::Thinking(_) => Shown::Dropped,
+                    _ if self.layout.shown[step_start] == Shown::Folded => Shown::Folded,
+                    _ => Shown::Pointer,
+                },
+            );
             self.last_result = self.last_result.max(entry.result().map(|_| index));
             self.has_cleared = true;
         }
@@ -359,7 +393,8 @@ impl Clearer<'_> {
 
     fn fold_while(&mut self, gauge: Gauge, is_over: impl Fn(&Self) -> bool) {
         let (history, previous) = (self.history, self.layout.current_fold());
-        let is_worth_a_note = |it: &Self| (gauge.read)(it.state.clearable) > (gauge.read)(it.state.note);
+        let is_worth_a_note =
+            |it: &Self| (gauge.read)(it.state.clearable) > (gauge.read)(it.state.note);
         if previous.is_none() && !is_worth_a_note(self) {
             return;
         }
@@ -372,11 +407,14 @@ impl Clearer<'_> {
                 self.state.meter.total = self.total().plus(self.state.note);
             }
             for index in history.step_range(step) {
-                if is_folded_with_step(&history.entries[index]) || self.layout.shown[index] == Shown::Pointer {
+                if is_folded_with_step(&history.entries[index])
+                    || self.layout.shown[index] == Shown::Pointer
+                {
                     self.show(index, Shown::Folded);
                 }
             }
-            self.last_result = self.last_result.max(history.results(step).next_back().map(|it| it.0));
+            self.last_result =
+                self.last_result.max(history.results(step).next_back().map(|it| it.0));
             steps.push(step);
         }
         let Some(&last) = steps.last() else { return };
@@ -396,7 +434,8 @@ impl Clearer<'_> {
     fn place_for_note(&self, last_folded: usize) -> usize {
         let later = self.history.step_range(last_folded).end..self.layout.shown.len();
         let takes_note = |result: &ResultEntry| result.may_change() && result.call.is_some();
-        let is_result = |&index: &usize| self.history.entries[index].result().is_some_and(takes_note);
+        let is_result =
+            |&index: &usize| self.history.entries[index].result().is_some_and(takes_note);
         later.clone().find(is_result).unwrap_or(later.end.saturating_sub(1))
     }
 }

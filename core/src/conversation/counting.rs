@@ -83,7 +83,9 @@ impl StepCounter {
         });
         let was_stopped = self.turn.stopped();
         let mut results = Vec::new();
-        for result in step.iter_mut().filter_map(Entry::result_mut).filter(|it| it.counted.is_none()) {
+        for result in
+            step.iter_mut().filter_map(Entry::result_mut).filter(|it| it.counted.is_none())
+        {
             // What a framework says to the answer of a stopped turn is nothing new.
             let is_last_answer = was_stopped && result.call.as_ref().is_some_and(|it| it.is_answer);
             if is_last_answer {
@@ -110,7 +112,8 @@ impl StepCounter {
             events.extend(plan.events.drain(..).filter(|it| it.kind != EventKind::Refusal));
             // Without the steps that were cleared the count is off, and the guard that cleared them
             // has given the reminders. Only a loop that goes on to the last one is certain.
-            let is_in_doubt = self.was_cleared && plan.reminder.as_ref().is_some_and(|it| it.level < 3);
+            let is_in_doubt =
+                self.was_cleared && plan.reminder.as_ref().is_some_and(|it| it.level < 3);
             if is_reminded || is_in_doubt {
                 (plan.before, plan.after, plan.reminder) = Default::default();
             }
@@ -131,7 +134,11 @@ impl StepCounter {
         let fates: Vec<_> = results.iter().map(|result| result.fate()).collect();
         self.turn.begin_step();
         for (result, &fate) in results.iter().zip(&fates) {
-            let head = CallHead { id: result.id.clone(), name: result.tool().into(), ..CallHead::default() };
+            let head = CallHead {
+                id: result.id.clone(),
+                name: result.tool().into(),
+                ..CallHead::default()
+            };
             // Nothing is known of a call that the history lacks, so its result is always new.
             let args = result.call.as_deref().map(Call::args_text).unwrap_or_default();
             self.turn.recount(head, &args, fate);
@@ -205,16 +212,17 @@ impl StepCounter {
 fn answer_in(user: &UserEntry) -> Option<Answer> {
     match user.form {
         UserForm::Note => None,
-        _ if content::has_media(&user.content) => ToolResult::new(user.content.clone()).returned().answer,
+        _ if content::has_media(&user.content) => {
+            ToolResult::new(user.content.clone()).returned().answer
+        }
         _ => ToolResult::new(user.words.as_str()).returned().answer,
     }
 }
 
 fn stop_in(events: &[Event]) -> Option<Stop> {
     events.iter().rev().find_map(|event| match event.kind {
-        EventKind::Repeat { pattern, count, stop_turn: true, .. } | EventKind::Stop { pattern, count } => {
-            Some(Stop { pattern, count })
-        }
+        EventKind::Repeat { pattern, count, stop_turn: true, .. }
+        | EventKind::Stop { pattern, count } => Some(Stop { pattern, count }),
         _ => None,
     })
 }

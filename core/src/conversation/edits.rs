@@ -63,9 +63,13 @@ pub enum Change {
         clears_error: bool,
     },
     /// A call gets this object for its arguments.
-    SetArguments { args: Value },
+    SetArguments {
+        args: Value,
+    },
     /// This text follows what a user said, in the same message.
-    AppendText { text: String },
+    AppendText {
+        text: String,
+    },
 }
 
 /// An error result for a call that has none.

@@ -90,7 +90,8 @@ impl EntryKind {
             Part::Thinking(thinking) => Self::Thinking(thinking),
             Part::Call(call) => {
                 let is_json = |text| serde_json::from_str::<IgnoredAny>(text).is_ok();
-                let has_invalid_args = !call.is_free_text && !call.args.as_str().is_none_or(is_json);
+                let has_invalid_args =
+                    !call.is_free_text && !call.args.as_str().is_none_or(is_json);
                 Self::Call { call: call.into(), has_invalid_args }
             }
             Part::Result(result) => Self::Result(ResultEntry::read(result, settings).into()),
@@ -125,7 +126,8 @@ impl UserEntry {
             _ if notes::is_pointer(words) => UserForm::Pointer,
             _ => UserForm::Words,
         };
-        let is_edited = is_only_reminder || !appended.is_empty() || notes::holds_result_without_call(words);
+        let is_edited =
+            is_only_reminder || !appended.is_empty() || notes::holds_result_without_call(words);
         let words = words.to_owned();
         Self { content: content.output, form, words, is_edited, plan: None }
     }

@@ -112,7 +112,8 @@ impl History {
                 }
                 EntryKind::Result(result) => {
                     // Ids that repeat, and results that have none, are paired in order.
-                    let at = waiting.iter().position(|it| it.1.id == result.id || result.id.is_empty());
+                    let at =
+                        waiting.iter().position(|it| it.1.id == result.id || result.id.is_empty());
                     let in_step = at.and_then(|at| waiting.remove(at)).map(|(_, call)| call);
                     let open = self.open_calls.iter().rfind(|(_, call)| call.id == result.id);
                     let open = open.map(|(_, call)| Arc::clone(call)).filter(|_| in_step.is_none());
@@ -123,13 +124,16 @@ impl History {
                     self.open_calls.extend(running.map(|call| (step, call)));
                     result.call = in_step.or(open);
                 }
-                EntryKind::User(_) if needs_results_first => paired.unanswered.extend(waiting.drain(..)),
+                EntryKind::User(_) if needs_results_first => {
+                    paired.unanswered.extend(waiting.drain(..))
+                }
                 EntryKind::Pin | EntryKind::Compaction(_) => paired.is_pinned = true,
                 _ => {}
             }
         }
         paired.unanswered.extend(waiting);
-        paired.is_pinned |= paired.unanswered.iter().any(|(_, it)| it.is_builtin || it.id.is_empty());
+        paired.is_pinned |=
+            paired.unanswered.iter().any(|(_, it)| it.is_builtin || it.id.is_empty());
         self.steps[step] = paired;
     }
 
@@ -163,7 +167,10 @@ impl History {
     }
 
     /// The results of a step, each with its index.
-    pub(super) fn results(&self, step: usize) -> impl DoubleEndedIterator<Item = (usize, &ResultEntry)> {
+    pub(super) fn results(
+        &self,
+        step: usize,
+    ) -> impl DoubleEndedIterator<Item = (usize, &ResultEntry)> {
         self.step_range(step).filter_map(|index| Some((index, self.entries[index].result()?)))
     }
 }

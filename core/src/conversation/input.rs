@@ -13,20 +13,30 @@ pub type Message = Vec<Part>;
 #[serde(tag = "kind", rename_all = "snake_case", rename_all_fields = "camelCase")]
 pub enum Part {
     /// What is said in the user's role, by a person or by the host.
-    User { content: Value },
+    User {
+        content: Value,
+    },
     /// What the model said, and whatever else belongs to its reply.
-    Text { content: Value },
+    Text {
+        content: Value,
+    },
     /// The citations of the text before it. They name their sources by position.
     Citations,
     Thinking(Thinking),
     Call(Call),
     Result(CallResult),
     /// The server's summary. The server drops all that comes before it.
-    Compaction { content: Value },
+    Compaction {
+        content: Value,
+    },
     /// The size that the provider reported for the request which this reply answers.
-    Usage { input_tokens: u64 },
+    Usage {
+        input_tokens: u64,
+    },
     /// Anything else, such as a system message. It is only measured.
-    Other { content: Value },
+    Other {
+        content: Value,
+    },
     /// Stands for nothing, but keeps its step from being folded or mended: the step holds a kind
     /// of block that we don't know, or one that the provider needs where it is.
     Pin,

@@ -81,7 +81,12 @@ impl RequestLayout {
         events
     }
 
-    fn same_as(&mut self, rules: &RequestRules, result: &ResultEntry, index: usize) -> Option<Shown> {
+    fn same_as(
+        &mut self,
+        rules: &RequestRules,
+        result: &ResultEntry,
+        index: usize,
+    ) -> Option<Shown> {
         let is_plain = result.may_change() && result.call.is_some() && !result.has_media;
         if !is_plain || rules.server_clears_results || result.text().len() < MIN_REPEATED_BYTES {
             return None;

@@ -12,7 +12,8 @@ const MAX_TAG_BYTES: usize = 80;
 
 pub(super) fn is_call_markup(text: &str) -> bool {
     let text = text.rsplit_once("</think>").map_or(text, |(_, after)| after).trim();
-    let unfenced = text.strip_prefix("```").and_then(|it| it.split_once('\n')?.1.strip_suffix("```"));
+    let unfenced =
+        text.strip_prefix("```").and_then(|it| it.split_once('\n')?.1.strip_suffix("```"));
     let text = unfenced.map_or(text, str::trim);
     is_tagged_call(text) || serde_json::from_str(text).is_ok_and(|json| is_json_call(&json))
 }

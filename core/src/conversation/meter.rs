@@ -65,11 +65,18 @@ impl Meter {
 }
 
 /// What the entry at `index` takes when it is `shown` so.
-pub(super) fn measure(rules: &RequestRules, history: &History, index: usize, shown: Shown) -> RequestSize {
+pub(super) fn measure(
+    rules: &RequestRules,
+    history: &History,
+    index: usize,
+    shown: Shown,
+) -> RequestSize {
     let counter = rules.counter;
     let own = match &history.entries[index].kind {
         _ if matches!(shown, Shown::Folded | Shown::Dropped) => return RequestSize::default(),
-        EntryKind::Citations | EntryKind::Usage(_) | EntryKind::Pin => return RequestSize::default(),
+        EntryKind::Citations | EntryKind::Usage(_) | EntryKind::Pin => {
+            return RequestSize::default();
+        }
         EntryKind::User(user) if user.form == UserForm::Media && shown == Shown::Pointer => {
             RequestSize::of_text(counter, notes::CLEARED_MEDIA)
         }
@@ -99,12 +106,16 @@ fn measure_result(
 ) -> RequestSize {
     let of_text = |text: &str| RequestSize::of_text(rules.counter, text);
     let path = || rules.planned_path(stand_in::saved_name(result, shown));
-    let text = (shown != Shown::Whole).then(|| stand_in::for_result(rules, history, result, shown, path()));
+    let text = (shown != Shown::Whole)
+        .then(|| stand_in::for_result(rules, history, result, shown, path()));
     let text = text.flatten();
     let own = match text {
         Some(pointer) if shown == Shown::Pointer => return of_text(&pointer),
         Some(_) if result.has_media => {
-            return RequestSize::of(rules.counter, &result.edited(text.as_deref()).unwrap_or_default());
+            return RequestSize::of(
+                rules.counter,
+                &result.edited(text.as_deref()).unwrap_or_default(),
+            );
         }
         Some(text) => of_text(&text),
         None if result.has_media => RequestSize::of(rules.counter, &result.own.output),

@@ -54,6 +54,7 @@ use std::collections::HashMap;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+pub(crate) use cache::Cache;
 pub use edits::{AddedResult, Change, Edit, RequestEdits, Stop};
 pub use identity::Mark;
 pub use input::{Call, CallResult, Message, Part, Reply, RequestInfo, Thinking};
@@ -192,7 +193,8 @@ impl Conversation {
         if rules.read_back == ReadBack::Files && !self.failed_saves.is_empty() {
             // The paths would lead nowhere, so the request is planned as for a model with no reader.
             let events = rendered.events.into_iter().map(|(_, event)| event);
-            self.problems.extend(events.filter(|it| matches!(it.kind, EventKind::SaveFailed { .. })));
+            self.problems
+                .extend(events.filter(|it| matches!(it.kind, EventKind::SaveFailed { .. })));
             self.saves_fail = true;
             self.update_rules();
             return self.before_request(Vec::new());
@@ -250,7 +252,11 @@ impl Conversation {
         }
         let withheld = ruling.decisions.iter().filter_map(CallDecision::event).cloned();
         let events = ruling.events.into_iter().chain(withheld).collect();
-        Ruling { decisions: vec![CallDecision::Run; reply.calls.len()], events, ..Ruling::default() }
+        Ruling {
+            decisions: vec![CallDecision::Run; reply.calls.len()],
+            events,
+            ..Ruling::default()
+        }
     }
 
     /// The page that the arguments of a call to `read_saved_output` ask for, if the history holds it.
@@ -276,10 +282,14 @@ impl Conversation {
     pub fn plain_bytes(&mut self) -> u64 {
         self.planner.advance(&mut self.history);
         let layout = &self.planner.layout;
-        if self.info.server_keeps_history || self.info.server_clears_results || layout.first_in_view > 0 {
+        if self.info.server_keeps_history
+            || self.info.server_clears_results
+            || layout.first_in_view > 0
+        {
             return 0;
         }
-        let whole = self.history.entries.iter().zip(&layout.shown).filter(|it| *it.1 == Shown::Whole);
+        let whole =
+            self.history.entries.iter().zip(&layout.shown).filter(|it| *it.1 == Shown::Whole);
         let bytes = whole.map(|(entry, _)| match &entry.kind {
             EntryKind::User(user) => user.words.len(),
             EntryKind::Result(result) if result.may_change() => result.text().len(),
@@ -294,8 +304,9 @@ impl Conversation {
         let has_added_tool = !self.info.cannot_refuse_calls && self.setup.adds_reader_to(&[""]);
         let has_changed = has_added_tool || self.sent.as_ref().is_some_and(|sent| sent.is_edited);
         let mut shown = self.history.entries.iter().zip(&self.planner.layout.shown);
-        let has_thinking =
-            shown.any(|(entry, shown)| matches!(entry.kind, EntryKind::Thinking(_)) && *shown == Shown::Whole);
+        let has_thinking = shown.any(|(entry, shown)| {
+            matches!(entry.kind, EntryKind::Thinking(_)) && *shown == Shown::Whole
+        });
         has_changed && has_thinking && !self.setup.observes()
     }
 
@@ -334,6 +345,7 @@ impl Conversation {
 }
 
 fn read_json<T: DeserializeOwned>(what: &str, json: &str, events: &mut Vec<Event>) -> Option<T> {
-    let passed = |why| EventKind::PassedThrough { reason: format!("{what} could not be read: {why}") };
+    let passed =
+        |why| EventKind::PassedThrough { reason: format!("{what} could not be read: {why}") };
     serde_json::from_str(json).map_err(|why| events.push(passed(why).into())).ok()
 }

@@ -84,7 +84,8 @@ impl Planner {
             let too_long = self.layout.add_step(&self.rules, history);
             let batch = has_limit.then(|| self.make_room(history, is_new)).flatten();
             if is_new {
-                let is_whole = |event: &Event| self.is_shown_whole(history, step, &event.tool_call_id);
+                let is_whole =
+                    |event: &Event| self.is_shown_whole(history, step, &event.tool_call_id);
                 events.extend(too_long.into_iter().filter(is_whole));
                 events.extend(self.shortened(history, step).chain(batch));
             }
@@ -97,8 +98,10 @@ impl Planner {
         for index in history.step_range(step) {
             let result = history.entries[index].result().filter(|it| it.counted.is_none());
             let result = result.filter(|it| it.may_change() && !it.is_gone());
-            let call = result.and_then(|it| it.call.as_ref()).filter(|it| it.name == READ_SAVED_OUTPUT);
-            let page = call.and_then(|call| read_back::read(&self.rules, history, &self.layout, &call.args));
+            let call =
+                result.and_then(|it| it.call.as_ref()).filter(|it| it.name == READ_SAVED_OUTPUT);
+            let page = call
+                .and_then(|call| read_back::read(&self.rules, history, &self.layout, &call.args));
             if let Some(page) = page.map(read_back::HistoryPage::into_output)
                 && let Some(result) = history.entries[index].result_mut()
             {
@@ -110,7 +113,8 @@ impl Planner {
     fn make_room(&mut self, history: &History, is_new: bool) -> Option<Event> {
         self.measure(history);
         let batch = self.clearing.as_mut()?.make_room(&self.rules, history, &mut self.layout)?;
-        let last = batch.last_result.and_then(|index| history.entries[index].result()?.counted.as_ref());
+        let last =
+            batch.last_result.and_then(|index| history.entries[index].result()?.counted.as_ref());
         if let Some(counted) = last.filter(|_| is_new) {
             self.counter.forget_through(counted);
         }
@@ -145,7 +149,9 @@ impl Planner {
     }
 
     fn is_shown_whole(&self, history: &History, step: usize, id: &str) -> bool {
-        history.results(step).any(|(index, it)| it.id == id && self.layout.shown[index] == Shown::Whole)
+        history
+            .results(step)
+            .any(|(index, it)| it.id == id && self.layout.shown[index] == Shown::Whole)
     }
 
     fn shortened(&self, history: &History, step: usize) -> impl Iterator<Item = Event> {
@@ -160,5 +166,10 @@ impl Planner {
 
 pub(super) fn cleared(before: RequestSize, after: RequestSize) -> Event {
     let (tokens_before, tokens_after) = (before.tokens, after.tokens);
-    EventKind::Cleared { tokens: tokens_before.saturating_sub(tokens_after), tokens_before, tokens_after }.into()
+    EventKind::Cleared {
+        tokens: tokens_before.saturating_sub(tokens_after),
+        tokens_before,
+        tokens_after,
+    }
+    .into()
 }

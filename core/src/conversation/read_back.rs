@@ -30,7 +30,9 @@ impl HistoryPage<'_> {
     pub(super) fn into_output(self) -> Value {
         match self.with_media {
             Some(result) if result.text().is_empty() => result.own.output.clone(),
-            Some(it) => Plan::default().carry_out(&it.own.output, Some(&self.text)).output.into_owned(),
+            Some(it) => {
+                Plan::default().carry_out(&it.own.output, Some(&self.text)).output.into_owned()
+            }
             None => (*self.text).into(),
         }
     }
@@ -44,7 +46,8 @@ pub(super) fn read<'a>(
     args: &Value,
 ) -> Option<HistoryPage<'a>> {
     let name = requested_name(args)?;
-    let mut results = history.entries[..layout.shown.len()].iter().rev().filter_map(|it| it.result());
+    let mut results =
+        history.entries[..layout.shown.len()].iter().rev().filter_map(|it| it.result());
     let result = results.find(|result| result.name == name || result.text_name == name);
     let fold = layout.folds.iter().position(|fold| fold.name == name);
     if result.is_none() && fold.is_none() {

@@ -47,7 +47,11 @@ pub(super) fn render(
         edit.is_gone = edit.changes.iter().all(|change| *change == Change::Remove);
         edit
     };
-    Rendered { edits: edits.into_values().map(finished).collect(), events, waiting: saver.into_requests() }
+    Rendered {
+        edits: edits.into_values().map(finished).collect(),
+        events,
+        waiting: saver.into_requests(),
+    }
 }
 
 struct Renderer<'a> {
@@ -66,7 +70,9 @@ impl Renderer<'_> {
         for index in range.clone() {
             let shown = self.layout.shown[index];
             match &history.entries[index].kind {
-                _ if matches!(shown, Shown::Folded | Shown::Dropped) => self.set(index, Change::Remove),
+                _ if matches!(shown, Shown::Folded | Shown::Dropped) => {
+                    self.set(index, Change::Remove)
+                }
                 EntryKind::Result(result) => self.result(index, result, shown),
                 EntryKind::User(_) if shown == Shown::Pointer => {
                     self.set(index, Change::Remove);
@@ -85,7 +91,10 @@ impl Renderer<'_> {
                 _ => {}
             }
         }
-        if self.may_mend(step) && !range.is_empty() && self.layout.shown[range.start] != Shown::Folded {
+        if self.may_mend(step)
+            && !range.is_empty()
+            && self.layout.shown[range.start] != Shown::Folded
+        {
             self.add_missing_results(step);
         }
     }
@@ -100,7 +109,8 @@ impl Renderer<'_> {
 
     fn result(&mut self, index: usize, result: &ResultEntry, shown: Shown) {
         let step = self.history.entries[index].step;
-        let stand_in = (shown != Shown::Whole).then(|| self.stand_in(step, result, shown)).flatten();
+        let stand_in =
+            (shown != Shown::Whole).then(|| self.stand_in(step, result, shown)).flatten();
         let output = match stand_in {
             Some(pointer) if shown == Shown::Pointer => Some(pointer.into()),
             text => result.edited(text.as_deref()),
@@ -115,7 +125,10 @@ impl Renderer<'_> {
             self.report(EventKind::PassedThrough { reason: CANNOT_PAIR.to_owned() }.into());
         }
         if let Some(output) = output {
-            self.set(index, Change::Replace { output, clears_error: result.form == ResultForm::Page });
+            self.set(
+                index,
+                Change::Replace { output, clears_error: result.form == ResultForm::Page },
+            );
         }
         if let Some(reminder) = result.separate_reminder().filter(|_| shown != Shown::Pointer) {
             self.edit(self.last_of_results(index)).notes.push(reminder.to_owned());
@@ -140,14 +153,20 @@ impl Renderer<'_> {
     fn add_missing_results(&mut self, step: usize) {
         let history = self.history;
         let is_of_reply = |&index: &usize| history.entries[index].kind.is_of_reply() == Some(true);
-        let reply_end = history.step_range(step).rfind(is_of_reply).map(|it| history.entries[it].message);
+        let reply_end =
+            history.step_range(step).rfind(is_of_reply).map(|it| history.entries[it].message);
         let last_result = history.results(step).rfind(|(_, result)| result.call.is_some());
         for &(index, ref call) in &history.step(step).unanswered {
             // It joins the results that follow its call's message, if any do.
             let is_followed = Some(history.entries[index].message) == reply_end;
             let after = last_result.filter(|_| is_followed).map_or(index, |(last, _)| last);
             let (id, name, is_free_text) = (call.id.clone(), call.name.clone(), call.is_free_text);
-            self.edit(after).added_results.push(AddedResult { id, name, text: notes::NO_RESULT, is_free_text });
+            self.edit(after).added_results.push(AddedResult {
+                id,
+                name,
+                text: notes::NO_RESULT,
+                is_free_text,
+            });
             self.report_mended(HistoryFault::MissingResult, &call.name, &call.id);
         }
     }
@@ -166,7 +185,8 @@ impl Renderer<'_> {
             let path = path.filter(|_| !is_by_name).unwrap_or_else(|| fold.name.clone());
             if let Some(index) = fold.note_at {
                 let path = Some(&*path).filter(|_| self.rules.read_back != ReadBack::Nowhere);
-                let note = stand_in::for_folds(self.rules, self.history, &layout.folds, number, path);
+                let note =
+                    stand_in::for_folds(self.rules, self.history, &layout.folds, number, path);
                 self.append(index, &note);
             }
             paths.push(Some(path));
@@ -220,9 +240,12 @@ impl Renderer<'_> {
         }
         match (self.change(index), result) {
             (Change::Replace { output, .. }, _) => *output = with_text(output),
-            (Change::AppendText { text: appended }, _) => *appended = format!("{appended}\n\n{text}"),
+            (Change::AppendText { text: appended }, _) => {
+                *appended = format!("{appended}\n\n{text}")
+            }
             (change, Some(result)) => {
-                *change = Change::Replace { output: with_text(&result.unedited()), clears_error: false };
+                *change =
+                    Change::Replace { output: with_text(&result.unedited()), clears_error: false };
             }
             (change, None) => *change = Change::AppendText { text: text.to_owned() },
         }

@@ -115,10 +115,12 @@ impl StepCounter {
         let Some(stop) = self.stop().filter(|_| ends) else {
             let is_cut = reply.ends_in_cut_call();
             let decisions = self.decide(reply, is_cut);
-            let has_cut_call = is_cut && matches!(decisions.last(), Some(CallDecision::Refuse { .. }));
+            let has_cut_call =
+                is_cut && matches!(decisions.last(), Some(CallDecision::Refuse { .. }));
             return Ruling { decisions, has_cut_call, events, ..Ruling::default() };
         };
-        let decide = |call: &Call| if call.is_answer { CallDecision::Run } else { CallDecision::Drop };
+        let decide =
+            |call: &Call| if call.is_answer { CallDecision::Run } else { CallDecision::Drop };
         Ruling {
             decisions: reply.calls.iter().map(decide).collect(),
             has_cut_call: false,
@@ -137,7 +139,8 @@ impl StepCounter {
         for (index, call) in reply.calls.iter().enumerate() {
             // Code that calls a tool twice means it.
             let dedupe = call.is_hosted.then_some(false);
-            let head = CallHead { id: call.id.clone(), name: call.name.clone(), dedupe, polling: None };
+            let head =
+                CallHead { id: call.id.clone(), name: call.name.clone(), dedupe, polling: None };
             let action = if Some(index) == cut {
                 self.turn.check_cut_off(head)
             } else {

@@ -29,7 +29,11 @@ struct ResultIdentity {
 impl ResultIdentity {
     fn of(result: &ResultEntry) -> Self {
         let args = result.call.as_ref().map(|call| call.args_text().into_owned());
-        Self { id: result.id.clone(), tool: result.tool().to_owned(), args: args.unwrap_or_default() }
+        Self {
+            id: result.id.clone(),
+            tool: result.tool().to_owned(),
+            args: args.unwrap_or_default(),
+        }
     }
 }
 
@@ -39,10 +43,18 @@ impl Rewrite {
         for entry in removed {
             match entry.kind {
                 EntryKind::Result(result) if result.counted.is_some() => {
-                    rewrite.results.entry(ResultIdentity::of(&result)).or_default().push_back(result);
+                    rewrite
+                        .results
+                        .entry(ResultIdentity::of(&result))
+                        .or_default()
+                        .push_back(result);
                 }
                 EntryKind::User(user) => {
-                    rewrite.user_plans.entry(user.content.to_string()).or_default().extend(user.plan);
+                    rewrite
+                        .user_plans
+                        .entry(user.content.to_string())
+                        .or_default()
+                        .extend(user.plan);
                 }
                 _ => {}
             }
@@ -58,7 +70,9 @@ impl Rewrite {
         }
         for entry in entries {
             match &mut entry.kind {
-                EntryKind::Result(new) if new.counted.is_none() => self.carry_result(new, max_chars),
+                EntryKind::Result(new) if new.counted.is_none() => {
+                    self.carry_result(new, max_chars)
+                }
                 EntryKind::User(user) if user.plan.is_none() => {
                     let plans = self.user_plans.get_mut(&user.content.to_string());
                     user.plan = plans.and_then(VecDeque::pop_front);
@@ -73,9 +87,11 @@ impl Rewrite {
         // A host shortens or marks a result. One that grew by more than a result may take is
         // another that has the same id.
         let bytes = new.text().len();
-        let is_same = |old: &mut Box<ResultEntry>| bytes <= old.text().len().saturating_add(max_chars);
+        let is_same =
+            |old: &mut Box<ResultEntry>| bytes <= old.text().len().saturating_add(max_chars);
         let olds = self.results.get_mut(&ResultIdentity::of(new));
-        let Some(old) = olds.and_then(|olds| olds.front_mut().is_some_and(is_same).then(|| olds.pop_front())?)
+        let Some(old) = olds
+            .and_then(|olds| olds.front_mut().is_some_and(is_same).then(|| olds.pop_front())?)
         else {
             return;
         };

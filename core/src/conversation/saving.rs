@@ -26,7 +26,11 @@ impl<'a> Saver<'a> {
     }
 
     /// Saves a text if files are written. Returns its path, if it is there now.
-    pub(super) fn save<'t>(&mut self, name: &str, text: impl FnOnce() -> Cow<'t, str>) -> Option<String> {
+    pub(super) fn save<'t>(
+        &mut self,
+        name: &str,
+        text: impl FnOnce() -> Cow<'t, str>,
+    ) -> Option<String> {
         if !self.rules.writes_files || self.failures.contains_key(name) {
             return None;
         }

@@ -91,7 +91,12 @@ pub(super) struct RequestRules {
 
 impl RequestRules {
     /// `saves_fail` turns a reader of files into none, since its files would not be there.
-    pub(super) fn new(setup: &Setup, info: &RequestInfo, learned: Limits, saves_fail: bool) -> Self {
+    pub(super) fn new(
+        setup: &Setup,
+        info: &RequestInfo,
+        learned: Limits,
+        saves_fail: bool,
+    ) -> Self {
         /// What the largest providers accept.
         const MAX_REQUEST_BYTES: u64 = 32_000_000;
 
@@ -177,7 +182,8 @@ fn find_reader(setup: &Setup, info: &RequestInfo) -> (ReadBack, ReaderTool) {
 
 /// The tool of this name, in a list in any provider's shape.
 fn find_tool<'a>(tools: &'a Value, name: &str) -> Option<&'a Value> {
-    const HOLDERS: [&str; 4] = ["function", "functionDeclarations", "function_declarations", "tools"];
+    const HOLDERS: [&str; 4] =
+        ["function", "functionDeclarations", "function_declarations", "tools"];
     match tools {
         Value::Array(tools) => tools.iter().find_map(|tool| find_tool(tool, name)),
         Value::Object(_) if tools["name"] == name => Some(tools),
@@ -187,7 +193,12 @@ fn find_tool<'a>(tools: &'a Value, name: &str) -> Option<&'a Value> {
 }
 
 fn parameters(tool: &Value) -> &Value {
-    const FIELDS: [&str; 5] =
-        ["parameters", "input_schema", "inputSchema", "parametersJsonSchema", "parameters_json_schema"];
+    const FIELDS: [&str; 5] = [
+        "parameters",
+        "input_schema",
+        "inputSchema",
+        "parametersJsonSchema",
+        "parameters_json_schema",
+    ];
     FIELDS.iter().find_map(|field| tool.get(field)).unwrap_or_default()
 }

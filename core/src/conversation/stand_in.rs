@@ -61,7 +61,8 @@ pub(super) fn for_folds(
     let mut used = String::new();
     for entry in steps.flat_map(|&step| history.step_entries(step)) {
         if let EntryKind::Call { call, .. } = &entry.kind {
-            let _ = writeln!(used, "{}", crate::text::first_chars(&call.args_text(), FOLD_TERM_CHARS));
+            let _ =
+                writeln!(used, "{}", crate::text::first_chars(&call.args_text(), FOLD_TERM_CHARS));
         }
         if used.len() > FOLD_TERM_CHARS.saturating_mul(16) {
             break;
@@ -102,10 +103,15 @@ pub(super) fn transcript(
         let (title, body) = match &entry.kind {
             EntryKind::Text(content) => ("said".to_owned(), text_of(content)),
             EntryKind::Thinking(thinking) => ("thought".to_owned(), text_of(&thinking.content)),
-            EntryKind::Call { call, .. } => (format!("called {}", label(&call.name)), call.args_text()),
+            EntryKind::Call { call, .. } => {
+                (format!("called {}", label(&call.name)), call.args_text())
+            }
             EntryKind::Result(result) => {
                 let saved = path_of(result).map(|path| notes::saved_at(&path).into());
-                (format!("got from {}", label(result.tool())), saved.unwrap_or_else(|| result.text().into()))
+                (
+                    format!("got from {}", label(result.tool())),
+                    saved.unwrap_or_else(|| result.text().into()),
+                )
             }
             _ => continue,
         };

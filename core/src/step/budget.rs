@@ -92,7 +92,7 @@ impl Settings {
         size.may_be_preview |= parse_preview(own).is_some();
         size.may_be_json = first_chars(sample, JSON_OPENING_CHARS).contains("\":");
         let Some(window) = self.preview.window() else { return size };
-        let share = |tokens| chars_in(tokens, sample).max(1);
+        let share = |tokens| chars_in(self.preview.counter, tokens, sample).max(1);
         if size.is_kept && !size.has_own_limit {
             size.limit = share(window.tokens());
         } else if !size.has_own_limit && self.options.max_chars.is_none() {

@@ -14,7 +14,9 @@ fn request(conversation: &mut Conversation, history: &[Message], unchanged: usiz
     let tools = json!([{ "name": "read" }, { "name": "read_saved_output" }]);
     let info = RequestInfo { model: "claude-opus-5-5".into(), tools, ..RequestInfo::default() };
     conversation.catch_up(unchanged, history[unchanged..].to_vec(), info);
-    let TaskState::Done(request) = conversation.before_request(Vec::new()) else { panic!("it has no store") };
+    let TaskState::Done(request) = conversation.before_request(Vec::new()) else {
+        panic!("it has no store")
+    };
     request
 }
 
@@ -22,7 +24,8 @@ fn setup(rng: &mut Rng, window: Option<u64>) -> Setup {
     let mut options = Options::default();
     options.max_chars = Some(4_000);
     options.max_context_tokens = window;
-    options.reminder_placement = rng.choice([Placement::Prepend, Placement::Append, Placement::Separate]);
+    options.reminder_placement =
+        rng.choice([Placement::Prepend, Placement::Append, Placement::Separate]);
     Setup::new(&Arc::new(Settings::new(options, Naming::Snake).unwrap()))
 }
 
@@ -43,7 +46,12 @@ fn step(rng: &mut Rng, number: usize, variety: usize) -> Vec<Message> {
         let (id, which) = (format!("c{number}_{index}"), rng.usize(..variety));
         let text = |lines: usize| format!("the line of file {which}\n").repeat(lines);
         let args: Value = [text([1, 1, 30][which % 3])].into();
-        messages[0].push(Part::Call(Call { id: id.clone(), name: "read".into(), args, ..Call::default() }));
+        messages[0].push(Part::Call(Call {
+            id: id.clone(),
+            name: "read".into(),
+            args,
+            ..Call::default()
+        }));
         let output = text([60, 1, 1, 250][which % 4]).into();
         messages.push(vec![Part::Result(CallResult { id, output, ..CallResult::default() })]);
     }
@@ -65,8 +73,15 @@ fn a_conversation_that_is_kept_makes_the_requests_that_any_other_process_would()
             let unchanged = if rng.usize(..5) == 0 { rng.usize(..=told) } else { told };
             let ours = request(&mut kept, &history, unchanged);
             let theirs = request(&mut Conversation::new(&setup), &history, 0);
-            assert_eq!((&ours.edits, ours.stop, &ours.events), (&theirs.edits, theirs.stop, &theirs.events));
-            batches += ours.events.iter().filter(|it| matches!(it.kind, EventKind::Cleared { .. })).count();
+            assert_eq!(
+                (&ours.edits, ours.stop, &ours.events),
+                (&theirs.edits, theirs.stop, &theirs.events)
+            );
+            batches += ours
+                .events
+                .iter()
+                .filter(|it| matches!(it.kind, EventKind::Cleared { .. }))
+                .count();
             told = history.len();
         }
     });
@@ -84,11 +99,17 @@ fn a_limit_that_is_learned_is_kept_and_its_event_gives_the_sizes() {
         let (tokens, bytes) = if rng.bool() { (Some(8_000), None) } else { (None, Some(24_000)) };
         conversation.set_limits(Limits { tokens, bytes, ..Limits::default() });
         let after = conversation.size();
-        assert!(tokens.is_none_or(|it| after.tokens <= it) && bytes.is_none_or(|it| after.bytes <= it));
+        assert!(
+            tokens.is_none_or(|it| after.tokens <= it) && bytes.is_none_or(|it| after.bytes <= it)
+        );
 
-        let TaskState::Done(again) = conversation.before_request(Vec::new()) else { panic!("it has no store") };
+        let TaskState::Done(again) = conversation.before_request(Vec::new()) else {
+            panic!("it has no store")
+        };
         let told = again.events.iter().find_map(|event| match event.kind {
-            EventKind::Cleared { tokens_before, tokens_after, .. } => Some((tokens_before, tokens_after)),
+            EventKind::Cleared { tokens_before, tokens_after, .. } => {
+                Some((tokens_before, tokens_after))
+            }
             _ => None,
         });
         assert_eq!(told, (after != before).then_some((before.tokens, after.tokens)));

@@ -22,7 +22,9 @@ pub fn body(format: RequestFormat, tools: &[&str], history: &[Value]) -> String 
 
 pub fn said(format: RequestFormat, role: &str, text: &str) -> Value {
     match format {
-        Gemini => json!({ "role": role.replace("assistant", "model"), "parts": [{ "text": text }] }),
+        Gemini => {
+            json!({ "role": role.replace("assistant", "model"), "parts": [{ "text": text }] })
+        }
         _ => json!({ "role": role, "content": text }),
     }
 }
@@ -32,7 +34,9 @@ pub fn call(format: RequestFormat, id: &str, name: &str, args: &str) -> Value {
     let parsed = serde_json::from_str::<Value>(args).unwrap_or_else(|_| json!({}));
     match format {
         Chat => json!({ "id": id, "function": { "name": name, "arguments": args } }),
-        Responses => json!({ "type": "function_call", "call_id": id, "name": name, "arguments": args }),
+        Responses => {
+            json!({ "type": "function_call", "call_id": id, "name": name, "arguments": args })
+        }
         Anthropic => json!({ "type": "tool_use", "id": id, "name": name, "input": parsed }),
         _ => json!({ "functionCall": { "id": id, "name": name, "args": parsed } }),
     }
@@ -45,15 +49,24 @@ pub fn result(format: RequestFormat, id: &str, name: &str, output: &str) -> Valu
         Anthropic => {
             json!({ "type": "tool_result", "tool_use_id": id, "content": [{ "type": "text", "text": output }] })
         }
-        _ => json!({ "functionResponse": { "id": id, "name": name, "response": { "output": output } } }),
+        _ => {
+            json!({ "functionResponse": { "id": id, "name": name, "response": { "output": output } } })
+        }
     }
 }
 
 /// The messages of a step: a reply with these `blocks` and `calls`, and then the `results`.
-pub fn step(format: RequestFormat, blocks: Vec<Value>, calls: Vec<Value>, results: Vec<Value>) -> Vec<Value> {
+pub fn step(
+    format: RequestFormat,
+    blocks: Vec<Value>,
+    calls: Vec<Value>,
+    results: Vec<Value>,
+) -> Vec<Value> {
     let has_results = !results.is_empty();
     let (reply, results) = match format {
-        Chat => (vec![json!({ "role": "assistant", "content": blocks, "tool_calls": calls })], results),
+        Chat => {
+            (vec![json!({ "role": "assistant", "content": blocks, "tool_calls": calls })], results)
+        }
         Responses => ([blocks, calls].concat(), results),
         Anthropic => (
             vec![json!({ "role": "assistant", "content": ([blocks, calls].concat()) })],
@@ -88,7 +101,9 @@ impl Script {
     pub fn add_step(&mut self, rng: &mut Rng) {
         let (format, number) = (self.format, self.history.len());
         if rng.usize(..12) == 0 {
-            return self.history.extend([said(format, "assistant", "Done."), said(format, "user", "And now?")]);
+            return self
+                .history
+                .extend([said(format, "assistant", "Done."), said(format, "user", "And now?")]);
         }
         let (mut blocks, mut calls, mut results) = (Vec::new(), Vec::new(), Vec::new());
         // A step that holds something unknown is not mended, so it is given no fault.

@@ -11,7 +11,8 @@ fn options(rng: &mut Rng, window: Option<u64>) -> Options {
     let mut options = Options::default();
     options.max_chars = rng.bool().then_some(4_000);
     options.max_context_tokens = window;
-    options.reminder_placement = rng.choice([Placement::Prepend, Placement::Append, Placement::Separate]);
+    options.reminder_placement =
+        rng.choice([Placement::Prepend, Placement::Append, Placement::Separate]);
     options
 }
 
@@ -36,7 +37,8 @@ fn each_request_is_accepted_only_appends_and_comes_back_unchanged_from_a_second_
         let (mut before, mut batches_before) = (Vec::new(), 0);
         for _ in 0..rng.usize(1..20) {
             script.add_step(rng);
-            let prepare = |body: &str| prepare_request(body, Some(format), options.clone()).unwrap();
+            let prepare =
+                |body: &str| prepare_request(body, Some(format), options.clone()).unwrap();
             let prepared = prepare(&body(format, tools, &script.history));
             assert_eq!(prepare(&prepared.body).body, prepared.body, "a second pass changed it");
 
@@ -45,7 +47,10 @@ fn each_request_is_accepted_only_appends_and_comes_back_unchanged_from_a_second_
             assert!(now.starts_with(&before) || batches > batches_before, "it did not only append");
             assert_accepted(&now);
             let values: Vec<_> = now.iter().flat_map(values_in).collect();
-            assert!(script.untouchable.iter().all(|it| values.contains(&it)), "it edited the unknown");
+            assert!(
+                script.untouchable.iter().all(|it| values.contains(&it)),
+                "it edited the unknown"
+            );
             (before, batches_before) = (now, batches);
             mended += count(&prepared, |it| matches!(it, EventKind::Mended { .. }));
             stopped += usize::from(prepared.stop_turn);
@@ -66,13 +71,18 @@ fn read_back(script: &Script, options: &Options, name: &str) -> String {
     let mut args = json!({ "path": name, "char_offset": 0 }).to_string();
     loop {
         let calls = vec![call(format, "page", READER, &args)];
-        let asked = step(format, Vec::new(), calls, vec![result(format, "page", READER, "No such file.")]);
+        let asked =
+            step(format, Vec::new(), calls, vec![result(format, "page", READER, "No such file.")]);
         let body = body(format, &["read", READER], &[script.history.clone(), asked].concat());
-        let sent = messages(&prepare_request(&body, Some(format), options.clone()).unwrap(), format);
+        let sent =
+            messages(&prepare_request(&body, Some(format), options.clone()).unwrap(), format);
         let strings = sent.iter().flat_map(values_in).filter_map(Value::as_str);
-        let mut pages = strings.filter(|it| it.contains("\n[end of file]") || it.contains("\nnext_step: To"));
+        let mut pages =
+            strings.filter(|it| it.contains("\n[end of file]") || it.contains("\nnext_step: To"));
         let page = pages.next_back().unwrap();
-        let Some((text, next)) = page.split_once(&format!("\nnext_step: To read on, call {READER}(")) else {
+        let Some((text, next)) =
+            page.split_once(&format!("\nnext_step: To read on, call {READER}("))
+        else {
             return whole + page;
         };
         whole.push_str(text);
@@ -139,11 +149,19 @@ fn a_result_that_is_data_takes_the_same_room_once_it_has_its_reminder() {
         let result = json!({ "functionResponse": { "name": "read", "response": { "rows": rows, "page": number / 4 } } });
         step(RequestFormat::Gemini, Vec::new(), vec![call], vec![result])
     };
-    let body = body(RequestFormat::Gemini, &["read", READER], &(0..24).flat_map(looped).collect::<Vec<_>>());
+    let body = body(
+        RequestFormat::Gemini,
+        &["read", READER],
+        &(0..24).flat_map(looped).collect::<Vec<_>>(),
+    );
     for window in (3_000..15_000).step_by(50) {
         let mut options = Options::default();
         options.max_context_tokens = Some(window);
         let prepared = prepare_request(&body, None, options.clone()).unwrap().body;
-        assert_eq!(prepare_request(&prepared, None, options).unwrap().body, prepared, "at {window}");
+        assert_eq!(
+            prepare_request(&prepared, None, options).unwrap().body,
+            prepared,
+            "at {window}"
+        );
     }
 }

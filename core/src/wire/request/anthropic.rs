@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use super::blocks;
 use super::syntax::{FoundPart, PIN, PartPath, RequestHead, Syntax};
 use crate::call::cap::{CapChange, CapField};
+use crate::content::Patch;
 use crate::conversation::{AddedResult, Call, CallResult, Part, RequestInfo, Thinking};
 use crate::wire::json::Json;
-use crate::content::Patch;
 
 /// Stands for the signature of thinking that we hung up on. Later requests leave that block out.
 pub(in crate::wire) const UNSIGNED: &str = "turnguard-unsigned";
@@ -58,7 +58,13 @@ impl Syntax for Anthropic {
         messages.iter().map(read).collect()
     }
 
-    fn write_output(&self, result: &Json<'_>, output: Value, clears_error: bool, patch: &mut Patch) {
+    fn write_output(
+        &self,
+        result: &Json<'_>,
+        output: Value,
+        clears_error: bool,
+        patch: &mut Patch,
+    ) {
         blocks::write(result, "content", output, patch);
         if clears_error {
             patch.at("is_error").remove();
@@ -155,13 +161,17 @@ fn push_reply_block(parts: &mut Vec<FoundPart>, block: &Json<'_>, index: usize) 
         }
         "redacted_thinking" => Part::Thinking(blocks::thinking("", &block.word("data"))),
         // One with no content has failed, and drops nothing.
-        "compaction" if block.has("content") => Part::Compaction { content: block.field("content") },
+        "compaction" if block.has("content") => {
+            Part::Compaction { content: block.field("content") }
+        }
         kind => {
             parts.push((Part::Text { content: blocks::read_block(block) }, path));
             if !block.list("citations").is_empty() {
                 parts.push((Part::Citations, PartPath::ItemField("content", index, "citations")));
             }
-            parts.extend((!blocks::is_known(block) && !SERVER_BLOCKS.contains(&kind)).then_some(PIN));
+            parts.extend(
+                (!blocks::is_known(block) && !SERVER_BLOCKS.contains(&kind)).then_some(PIN),
+            );
             return;
         }
     };

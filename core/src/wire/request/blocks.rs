@@ -6,9 +6,9 @@
 use serde_json::Value;
 
 use super::syntax::{FoundPart, PIN, PartPath};
+use crate::content::Patch;
 use crate::conversation::{CallResult, Part, Thinking};
 use crate::wire::json::Json;
-use crate::content::Patch;
 
 const CACHE_MARKS: [&str; 2] = ["cache_control", "prompt_cache_breakpoint"];
 const TEXT_BLOCKS: [&str; 3] = ["text", "input_text", "output_text"];

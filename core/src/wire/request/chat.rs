@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use super::blocks;
 use super::syntax::{FoundPart, PIN, PartPath, RequestHead, Syntax};
 use crate::call::cap::{CapChange, CapField};
+use crate::content::Patch;
 use crate::conversation::{AddedResult, Call, CallResult, Part, RequestInfo};
 use crate::wire::json::Json;
-use crate::content::Patch;
 
 const CAP_FIELDS: [CapField; 2] = [CapField::MaxCompletionTokens, CapField::MaxTokens];
 /// Gateways repeat Claude's thinking in the last two, with its signatures.
@@ -66,7 +66,9 @@ impl Syntax for Chat {
                 blocks::push_result(&mut parts, (message, "content"), result, PartPath::Message);
                 parts
             }
-            _ => vec![(Part::Other { content: blocks::read(message, "content") }, PartPath::Message)],
+            _ => {
+                vec![(Part::Other { content: blocks::read(message, "content") }, PartPath::Message)]
+            }
         };
         messages.iter().map(read).collect()
     }
@@ -116,7 +118,8 @@ impl Chat {
             parts.push((Part::Call(read_call(call)), PartPath::Item(self.calls, index)));
         }
         // Mistral lists its thinking among the content.
-        let is_known = |block: &Json<'_>| blocks::is_known(block) || block.word("type") == "thinking";
+        let is_known =
+            |block: &Json<'_>| blocks::is_known(block) || block.word("type") == "thinking";
         let is_ours = |call: &Json<'_>| call.has("function") || call.has("custom");
         if !message.list("content").iter().all(is_known) || !calls.iter().all(is_ours) {
             parts.push(PIN);

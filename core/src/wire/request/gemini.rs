@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 
 use super::syntax::{FoundPart, PIN, PartPath, RequestHead, Syntax};
 use crate::call::cap::{CapChange, CapField};
+use crate::content::Patch;
 use crate::conversation::{AddedResult, Call, CallResult, Part, RequestInfo, Thinking};
 use crate::fields::Naming;
 use crate::wire::json::Json;
-use crate::content::Patch;
 
 /// A response must be an object, so clients put a tool's output under one of these keys.
 const WRAPPERS: [&str; 4] = ["output", "result", "content", "error"];
@@ -30,7 +30,9 @@ impl Syntax for Gemini {
             cap: Some((CapField::GoogleMaxOutputTokens, read(CAP))).filter(|it| !it.1.is_null()),
             thinking_budget: read(BUDGET).as_u64(),
             has_alternatives: read(&["generationConfig", "candidateCount"]).as_u64() > Some(1),
-            forces_call: read(CHOICE)["mode"].as_str().is_some_and(|it| it.eq_ignore_ascii_case("any")),
+            forces_call: read(CHOICE)["mode"]
+                .as_str()
+                .is_some_and(|it| it.eq_ignore_ascii_case("any")),
             server_keeps_history: !read(&["cachedContent"]).is_null(),
             ..RequestHead::default()
         };
@@ -121,7 +123,8 @@ fn spelling(object: Option<&Json<'_>>, name: &str) -> String {
 }
 
 fn get<'j, 'a>(object: &'j Json<'a>, path: &[&str]) -> Option<&'j Json<'a>> {
-    path.iter().try_fold(object, |it, name| it.get(name).or_else(|| it.get(&Naming::Snake.spell(name))))
+    path.iter()
+        .try_fold(object, |it, name| it.get(name).or_else(|| it.get(&Naming::Snake.spell(name))))
 }
 
 fn at<'p>(object: &Json<'_>, path: &[&str], mut patch: &'p mut Patch) -> &'p mut Patch {
@@ -163,7 +166,8 @@ fn read_message(message: &Json<'_>, open_calls: &mut Vec<(String, String)>) -> V
         } else if item.field("thought") == true {
             Part::Thinking(Thinking { content: content(), ..Thinking::default() })
         } else {
-            is_known = !item.is_object() || CONTENT_FIELDS.iter().any(|it| get(item, &[it]).is_some());
+            is_known =
+                !item.is_object() || CONTENT_FIELDS.iter().any(|it| get(item, &[it]).is_some());
             if is_known || is_model { said(content()) } else { Part::Other { content: content() } }
         };
         parts.push((part, PartPath::Item("parts", index)));
@@ -186,7 +190,8 @@ fn read_result(result: &Json<'_>, open_calls: &mut Vec<(String, String)>) -> Cal
     let media = result.list("parts");
     if !media.is_empty() {
         let text = output.as_str().map_or_else(|| output.to_string(), str::to_owned);
-        output = [json!({ "text": text })].into_iter().chain(media.iter().map(Json::value)).collect();
+        output =
+            [json!({ "text": text })].into_iter().chain(media.iter().map(Json::value)).collect();
     }
     // A model that uses a computer must find the page's address beside each screenshot.
     let has = |key| response.is_some_and(|it| it.has(key));

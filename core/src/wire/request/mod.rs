@@ -17,8 +17,8 @@ pub(super) use anthropic::UNSIGNED;
 pub(super) use syntax::RequestHead;
 
 use super::json::Json;
-use crate::content::Patch;
 use crate::call::cap::{CapChange, Provider};
+use crate::content::Patch;
 use crate::conversation::{Change, Edit, Message, RequestEdits, RequestInfo};
 use crate::error::Error;
 use syntax::{PartPath, Syntax};
@@ -79,7 +79,9 @@ impl RequestFormat {
     /// Tells the formats apart by shape. Without calls, Chat and Anthropic take the same edits.
     fn of(body: &Json<'_>) -> Option<Self> {
         if !body.has("messages") {
-            return [Self::Gemini, Self::Responses].into_iter().find(|it| body.has(it.history_key()));
+            return [Self::Gemini, Self::Responses]
+                .into_iter()
+                .find(|it| body.has(it.history_key()));
         }
         for message in body.list("messages") {
             if message.has("tool_calls") || message.has("tool_call_id") {
@@ -115,7 +117,7 @@ fn refused(got: &str) -> Error {
 
 /// A request that has been read, and where each of its parts stands.
 #[derive(Debug)]
-pub(super) struct RequestBody {
+pub(crate) struct RequestBody {
     pub(super) format: RequestFormat,
     pub(super) head: RequestHead,
     syntax: &'static dyn Syntax,
@@ -148,7 +150,8 @@ impl RequestBody {
         info.model.clone_from(&head.model);
         (info.server_keeps_history, info.cannot_refuse_calls) = (head.server_keeps_history, true);
         // Providers refuse a tool choice without tools.
-        info.calls_stay_allowed |= head.forces_call || info.tools.as_array().is_none_or(Vec::is_empty);
+        info.calls_stay_allowed |=
+            head.forces_call || info.tools.as_array().is_none_or(Vec::is_empty);
         let messages = syntax.read_messages(body.list(key)).into_iter();
         let (messages, paths) = messages.map(|parts| parts.into_iter().unzip()).unzip();
         Ok((Self { format, head, syntax, paths }, messages, info))
@@ -190,7 +193,12 @@ impl RequestBody {
                 Change::Keep => {}
                 Change::Remove => path.patch(patch).remove(),
                 Change::Replace { output, clears_error } => {
-                    self.syntax.write_output(part, output.clone(), *clears_error, path.patch(patch));
+                    self.syntax.write_output(
+                        part,
+                        output.clone(),
+                        *clears_error,
+                        path.patch(patch),
+                    );
                 }
                 Change::SetArguments { args } => {
                     self.syntax.write_arguments(part, args, path.patch(patch));

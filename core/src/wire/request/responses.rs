@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use super::blocks;
 use super::syntax::{FoundPart, PIN, PartPath, RequestHead, Syntax};
 use crate::call::cap::{CapChange, CapField};
+use crate::content::Patch;
 use crate::conversation::{AddedResult, Call, CallResult, Part, RequestInfo, Thinking};
 use crate::wire::json::Json;
-use crate::content::Patch;
 
 /// Where the kinds of call keep their arguments.
 const ARGUMENTS: [&str; 5] = ["arguments", "input", "action", "actions", "operation"];
@@ -83,7 +83,8 @@ impl Syntax for Responses {
 
 /// A reference may leave out its type.
 fn is_reference(item: &Json<'_>) -> bool {
-    item.word("type") == "item_reference" || item.has("id") && !item.has("type") && !item.has("role")
+    item.word("type") == "item_reference"
+        || item.has("id") && !item.has("type") && !item.has("role")
 }
 
 fn read_item(item: &Json<'_>) -> Vec<FoundPart> {
@@ -100,14 +101,21 @@ fn read_item(item: &Json<'_>) -> Vec<FoundPart> {
         }
         _ if is_reference(item) => match &*item.word("id") {
             id if id.starts_with(COMPACTION_ID) => (Part::Compaction { content: whole() }, true),
-            id => (Part::Text { content: whole() }, PLAIN_ITEM_IDS.iter().any(|it| id.starts_with(it))),
+            id => (
+                Part::Text { content: whole() },
+                PLAIN_ITEM_IDS.iter().any(|it| id.starts_with(it)),
+            ),
         },
         _ if kind.ends_with("_call") && item.has("call_id") => {
             let is_known = OWN_CALLS.contains(&kind) || BUILTIN_CALLS.contains(&kind);
             (Part::Call(read_call(item, kind)), is_known)
         }
-        _ if kind.ends_with("_call") => (Part::Text { content: whole() }, SERVER_CALLS.contains(&kind)),
-        _ if kind.ends_with("_call_output") || item.has("call_id") => return read_result(item, kind),
+        _ if kind.ends_with("_call") => {
+            (Part::Text { content: whole() }, SERVER_CALLS.contains(&kind))
+        }
+        _ if kind.ends_with("_call_output") || item.has("call_id") => {
+            return read_result(item, kind);
+        }
         _ => (Part::Other { content: item.value() }, false),
     };
     [(part, PartPath::Message)].into_iter().chain((!is_known).then_some(PIN)).collect()

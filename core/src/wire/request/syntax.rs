@@ -5,9 +5,9 @@ use std::fmt::Debug;
 use serde_json::{Value, json};
 
 use crate::call::cap::{CapChange, CapField};
+use crate::content::Patch;
 use crate::conversation::{AddedResult, Part, RequestInfo};
 use crate::wire::json::Json;
-use crate::content::Patch;
 
 /// How one API spells a request. The defaults are what most share.
 pub(super) trait Syntax: Debug + Sync {

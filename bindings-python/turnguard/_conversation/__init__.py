@@ -1,24 +1,27 @@
-"""Core's conversation, as the framework adapters use it.
+"""What the framework adapters share.
 
-An adapter has one `Setup`, and a `Conversation` for each run. Its `Dialect` reads the framework's
-messages and writes edits back.
+An adapter has one `Setup`, and a `Run` for each run of an agent. It gives the run a
+`MessageFormat`, which reads the framework's messages and writes core's edits into copies of them.
 """
 
 from . import outline
-from .conversation import Conversation, Facts, Prepared, ReplyPart
-from .outline import Change
+from .model_settings import CapChange, ModelInfo
+from .outline import Change, Part
+from .ruling import Ruling
+from .run import Attempt, ReplyPart, Run
 from .setup import METADATA_KEY, AdapterOptions, Setup
-from .step import Step
 
 __all__ = [
     "METADATA_KEY",
     "AdapterOptions",
+    "Attempt",
+    "CapChange",
     "Change",
-    "Conversation",
-    "Facts",
-    "Prepared",
+    "ModelInfo",
+    "Part",
     "ReplyPart",
+    "Ruling",
+    "Run",
     "Setup",
-    "Step",
     "outline",
 ]

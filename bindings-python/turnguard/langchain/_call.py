@@ -2,99 +2,98 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 from langchain.agents.middleware import ModelRequest, ModelResponse
 from langchain.agents.structured_output import AutoStrategy, ProviderStrategy, ToolStrategy
-from langchain_core import exceptions
-from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
+from langchain_core.messages import AnyMessage, ToolMessage
 from langchain_core.utils.function_calling import convert_to_openai_tool
+from langgraph.errors import GraphBubbleUp
 
-from .._conversation import Conversation, Facts, Prepared, Setup, outline
-from .._errors import ContextOverflowError
-from ._messages import call_of, calls_in, hit_cap, last_reply, ruled
+from .._conversation import Attempt, Ruling
+from ._messages import call_of, calls_in, last_reply, reply_of, ruled
 from ._models import Models
 from ._reader import offer_reader
-from ._state import run_in
+from ._state import GraphRun
 from ._stream import Listener
 
 
 class ModelCall:
-    def __init__(self, setup: Setup, request: ModelRequest[Any]) -> None:
-        self._setup = setup
-        self._request = request = offer_reader(setup, request)
-        self._run = run = run_in(request.state)
+    def __init__(self, run: GraphRun, request: ModelRequest[Any]) -> None:
+        self.run = run
+        self.received: ModelResponse[Any] | None = None
+        """What the current try got. It stays `None` if we hang up."""
+        self.response: ModelResponse[Any] | None = None
+        """What the agent is to get, once that is settled."""
+        self._request = offer_reader(run.setup, request)
         self._models = Models(request)
         self._output_tools = _output_tools(request.response_format)
-        direct = (it.name for it in request.tools if not isinstance(it, dict) and it.return_direct)
-        run.messages.final_tools = {*self._output_tools, *direct}
-        self.conversation = run.conversation = run.conversation or Conversation(setup, run.messages)
+
+    def begin(self) -> None:
+        request, tools = self._request, self._request.tools
+        direct = (it.name for it in tools if not isinstance(it, dict) and it.return_direct)
+        self.run.format.final_tools = {*self._output_tools, *direct}
         # With structured output, LangChain sets the tool choice itself.
         is_free = request.tool_choice in (None, "auto") and request.response_format is None
-        self.facts = Facts(
-            self._models.name, self._preamble, not (is_free and self._models.no_calls)
+        self.run.begin(
+            request.messages,
+            self._models.first,
+            system=request.system_message and request.system_message.content,
+            tools=[it if isinstance(it, dict) else convert_to_openai_tool(it) for it in tools],
+            calls_stay_allowed=not is_free,
         )
 
-    def _preamble(self) -> object:
-        tools = self._request.tools
-        system = self._request.system_message
-        schemas = [it if isinstance(it, dict) else convert_to_openai_tool(it) for it in tools]
-        return [system and system.content, schemas]
+    @contextmanager
+    def trying(self, attempt: Attempt[AnyMessage]) -> Iterator[ModelRequest[Any]]:
+        """Gives the request, and tells core what became of it."""
+        request, listener = self._edited(attempt), Listener(self.run, attempt.messages)
+        self.received = None
+        try:
+            with listener.listening():
+                yield request
+        except GraphBubbleUp:
+            raise
+        except Exception as error:
+            ruling = self.run.on_error(error)
+        else:
+            response = self.received or ModelResponse([listener.reply_so_far()])
+            if (reply := last_reply(response.result)) is None:
+                self.response = response
+                return
+            raw = listener.raw_args()
+            answers = self._output_tools if response.structured_response is not None else ()
+            given = ({**it, "args": raw.get(it["id"]) or it["args"]} for it in calls_in(reply))
+            calls = [call_of(it, reply, isAnswer=it["name"] in answers) for it in given]
+            ruling = self.run.on_reply((response, reply), reply_of(reply, calls))
+        self.response = ruling and self._ruled(ruling)
 
-    def request(self, prepared: Prepared[AnyMessage]) -> ModelRequest[Any]:
-        self.listener = Listener(self.conversation, prepared.messages)
-        request = self._request.override(messages=prepared.messages)
-        if prepared.forbids_calls:
+    def _edited(self, attempt: Attempt[AnyMessage]) -> ModelRequest[Any]:
+        request = self._request.override(messages=attempt.messages)
+        if attempt.forbids_calls and (choice := self._models.choice_that_forbids_calls()):
             settings = dict(request.model_settings)
             # Anthropic's client would put it into the tool choice, where it is refused.
             settings.pop("parallel_tool_calls", None)
-            request = request.override(tool_choice=self._models.no_calls, model_settings=settings)
-        if caps := self._setup.caps:
-            return self._models.capped(request, caps, self.conversation.usage())
-        return request
+            request = request.override(tool_choice=choice, model_settings=settings)
+        elif attempt.forbids_calls:
+            self.run.allow_calls()
+        return self._models.capped(request, attempt.cap, self.run.cap_for)
 
-    def should_retry(self, error: Exception) -> bool:
-        try:
-            return self.conversation.should_retry(error, self._models.calls)
-        except ContextOverflowError as overflow:
-            if isinstance(error, exceptions.ContextOverflowError):
-                return False
-            raise exceptions.ContextOverflowError(str(overflow)) from overflow
-
-    def accept(self, response: ModelResponse[Any] | None) -> ModelResponse[Any]:
-        """Takes `None` if we hung up."""
-        response = response or ModelResponse([self.listener.reply_so_far()])
-        if reply := last_reply(response.result):
-            response = replace(response, result=self._ruled(response, reply))
-        return response
-
-    def _ruled(self, response: ModelResponse[Any], reply: AIMessage) -> list[Any]:
-        raw, usage, calls = self.listener.raw_args(), reply.usage_metadata, calls_in(reply)
-        answers = self._output_tools if response.structured_response is not None else ()
-        told = outline.reply(
-            reply.text,
-            [
-                call_of(
-                    {**it, "args": raw.get(it["id"]) or it["args"]}, is_answer=it["name"] in answers
-                )
-                for it in calls
-            ],
-            has_media=any(it["type"] in ("image", "audio", "file") for it in reply.content_blocks),
-            hit_cap=hit_cap(reply),
-            cap=self._models.cap,
-            input_tokens=usage["input_tokens"] if usage else None,
-            output_tokens=usage["output_tokens"] if usage else None,
-        )
-        step = self._run.step = self.conversation.after_reply(told)
+    def _ruled(self, ruling: Ruling) -> ModelResponse[Any]:
+        response: ModelResponse[Any]
+        response, reply = self.run.response
+        calls = calls_in(reply)
         # No tool node answers a call for structured output, so it can't be refused.
-        step.has_cut_call = step.has_cut_call and calls[-1]["name"] not in self._output_tools
-        dropped = {calls[at]["id"] for at in step.dropped}
-        return [
-            ruled(reply, step) if it is reply else it
+        ruling.has_cut_call = ruling.has_cut_call and calls[-1]["name"] not in self._output_tools
+        dropped = {calls[at]["id"] for at in ruling.dropped}
+        result = [
+            ruled(reply, ruling) if it is reply else it
             for it in response.result
             if not (isinstance(it, ToolMessage) and it.tool_call_id in dropped)
         ]
+        return replace(response, result=result)
 
 
 def _output_tools(given: Any) -> set[str]:

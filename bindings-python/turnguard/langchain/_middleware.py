@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -16,11 +17,11 @@ from langgraph.errors import GraphBubbleUp
 from langgraph.types import Command
 from typing_extensions import Unpack
 
-from .._conversation import AdapterOptions, Setup, Step
+from .._conversation import AdapterOptions, Ruling, Setup, outline
 from ._call import ModelCall
 from ._messages import call_of, last_reply, notes
 from ._reader import serve_reader
-from ._state import State, run_in
+from ._state import GraphRun, State, run_in
 
 _Answer = ToolMessage | Command[Any]
 _PAUSES = (GraphBubbleUp,)
@@ -42,73 +43,68 @@ class TurnGuardMiddleware(AgentMiddleware[State, Any, Any]):
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], ModelResponse[Any]],
     ) -> ModelResponse[Any]:
-        call, response = ModelCall(self._setup, request), None
-        while True:
-            sent = call.request(call.conversation.prepare(request.messages, call.facts))
-            try:
-                with call.listener.listening():
-                    response = handler(sent)
-            except Exception as error:
-                if not call.should_retry(error):
-                    raise
-            else:
-                return call.accept(response)
+        call = ModelCall(run_in(request.state, self._setup), request)
+        call.begin()
+        while call.response is None:
+            with call.trying(call.run.next_request()) as sent:
+                call.received = handler(sent)
+        return call.response
 
     async def awrap_model_call(
         self,
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
     ) -> ModelResponse[Any]:
-        call, response = ModelCall(self._setup, request), None
-        while True:
-            sent = call.request(await call.conversation.aprepare(request.messages, call.facts))
-            try:
-                with call.listener.listening():
-                    response = await handler(sent)
-            except Exception as error:
-                if not call.should_retry(error):
-                    raise
-            else:
-                return call.accept(response)
+        call = ModelCall(run_in(request.state, self._setup), request)
+        await asyncio.to_thread(call.begin)
+        while call.response is None:
+            with call.trying(await call.run.anext_request()) as sent:
+                call.received = await handler(sent)
+        return call.response
 
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Answer]
     ) -> _Answer:
-        def run() -> tuple[ToolCallRequest, _Answer]:
-            return request, handler(serve_reader(self._setup, request))
+        run = run_in(request.state, self._setup)
 
-        if (step := self._step(request)) is None:
-            return run()[1]
-        return _refusal(request, step) or _own(request, *step.run(_id(request), run, _PAUSES))
+        def tool() -> tuple[ToolCallRequest, _Answer]:
+            return request, handler(serve_reader(run, request))
+
+        if (ruling := _ruling(run, request)) is None:
+            return tool()[1]
+        return _refusal(request, ruling) or _own(request, *ruling.run(_id(request), tool, _PAUSES))
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Answer]]
     ) -> _Answer:
-        async def run() -> tuple[ToolCallRequest, _Answer]:
-            return request, await handler(serve_reader(self._setup, request))
+        run = run_in(request.state, self._setup)
 
-        if (step := self._step(request)) is None:
-            return (await run())[1]
-        return _refusal(request, step) or _own(
-            request, *await step.arun(_id(request), run, _PAUSES)
-        )
+        async def tool() -> tuple[ToolCallRequest, _Answer]:
+            return request, await handler(serve_reader(run, request))
 
-    def _step(self, request: ToolCallRequest) -> Step | None:
-        """After a pause each call runs as decided, unless it is still the one that the cap cut."""
-        if step := run_in(request.state).step:
-            return step
-        reply = last_reply(request.state["messages"])
-        if reply and notes(reply).get("cut_off") and request.tool_call in reply.tool_calls[-1:]:
-            return self._setup.cut_off(call_of(request.tool_call))
-        return None
+        if (ruling := _ruling(run, request)) is None:
+            return (await tool())[1]
+        refusal = _refusal(request, ruling)
+        return refusal or _own(request, *await ruling.arun(_id(request), tool, _PAUSES))
+
+
+def _ruling(run: GraphRun, request: ToolCallRequest) -> Ruling | None:
+    """After a pause each call runs as decided, unless it is still the one that the cap cut."""
+    if run.ruling:
+        return run.ruling
+    reply = last_reply(request.state["messages"])
+    if reply and notes(reply).get("cut_off") and request.tool_call in reply.tool_calls[-1:]:
+        cut = outline.reply("", [call_of(request.tool_call, cutOff=True)])
+        return GraphRun(run.setup).on_reply(reply, cut, can_resend=False)
+    return None
 
 
 def _id(request: ToolCallRequest) -> str:
     return request.tool_call["id"] or ""
 
 
-def _refusal(request: ToolCallRequest, step: Step) -> ToolMessage | None:
-    if (text := step.refuse(_id(request))) is None:
+def _refusal(request: ToolCallRequest, ruling: Ruling) -> ToolMessage | None:
+    if (text := ruling.refuse(_id(request))) is None:
         return None
     name = request.tool_call["name"]
     return ToolMessage(text, tool_call_id=_id(request), name=name, status="error")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, cast
 
@@ -13,15 +13,14 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import Runnable, RunnableBinding, RunnableWithFallbacks
 from langchain_core.tools import BaseTool
 
-from .._cap import ContextUsage
-from .._caps import CapChange, CappedCall, Caps
-from .._conversation.cap_settings import (
+from .._conversation import CapChange, ModelInfo
+from .._conversation.model_settings import (
     CAP_NAMES,
+    CLEARING_NAMES,
     THINKING_NAMES,
     Settings,
     held_by,
     lowest_cap,
-    thinking_budget,
     with_budget,
     with_cap,
     without_caps,
@@ -29,6 +28,7 @@ from .._conversation.cap_settings import (
 from .._data import json_text
 
 _HOLDERS = (*CAP_NAMES, *THINKING_NAMES)
+_READ_ONLY = (*CLEARING_NAMES, "use_previous_response_id")
 _NO_CALLS = ("none", {"type": "none"})
 _ANY_TOOL = {
     "type": "function",
@@ -45,24 +45,20 @@ class _ChatModel:
 
     def __init__(self, model: BaseChatModel, outer: Sequence[Settings]) -> None:
         self.model = model
-        self.name = _first_text(model, "model_name", "model", "model_id")
         self.own = {it: getattr(model, it) for it in _HOLDERS if it in type(model).model_fields}
         self.given = {name: it[name] for it in reversed(outer) for name in _HOLDERS if name in it}
-        self.cap = lowest_cap(self.own, *outer)
-        self.no_calls = _choice_that_forbids_calls(model)
-
-    def begin(self, caps: Caps, usage: ContextUsage) -> CappedCall:
-        return caps.begin(
-            endpoint=_first_text(self.model, "openai_api_base", "anthropic_api_url", "base_url"),
-            model=self.name or None,
-            cap_tokens=self.cap,
-            thinking_budget_tokens=thinking_budget(self.given, self.own),
-            usage=usage,
-        )
+        endpoint = _first_text(model, "openai_api_base", "anthropic_api_url", "base_url")
+        name = _first_text(model, "model_name", "model", "model_id")
+        read = self.own | {it: getattr(model, it, None) for it in _READ_ONLY}
+        self.info = ModelInfo.of(type(model).__name__, endpoint, name, *outer, read)
 
     def capped(self, change: CapChange | None) -> tuple[BaseChatModel, dict[str, Any]]:
         """A copy, and the settings that the request needs for it."""
-        own, given, (tokens, budget) = self.own, self.given, change or (self.cap, None)
+        own, given, (tokens, budget) = (
+            self.own,
+            self.given,
+            change or CapChange(self.info.cap_tokens),
+        )
         # An outer body replaces the model's own, which then can't carry the cap.
         outer_body = {"extra_body": given["extra_body"]} if "extra_body" in given else {}
         usable = {name: value for name, value in own.items() if name not in outer_body}
@@ -88,31 +84,29 @@ class Models:
             self._all = list(_unwrapped(request.model, [request.model_settings]))
         except _OutOfReach:
             self._all = []
-        self.calls: list[CappedCall] = []
-        """The first model's error is the one that comes out when all fallbacks fail."""
-        self.name = self._all[0].name if self._all else ""
-        choices = [it.no_calls for it in self._all] or [None]
-        self.no_calls = choices[0] if all(it == choices[0] for it in choices) else None
-        """The tool choice that forbids calls, if they have one in common."""
+        self.first = self._all[0].info if self._all else ModelInfo(cap_is_fixed=True)
+        """Its error is the one that comes out when all fallbacks fail."""
 
-    @property
-    def cap(self) -> int | None:
-        """The first model's, as it is sent now."""
-        return self.calls[0].cap_on_wire if self.calls else next((m.cap for m in self._all), None)
+    def choice_that_forbids_calls(self) -> Any:
+        """`None` unless they have one in common."""
+        first, *others = [_choice_that_forbids_calls(it.model) for it in self._all] or [None]
+        return first if all(it == first for it in others) else None
 
     def capped(
-        self, request: ModelRequest[Any], caps: Caps, usage: ContextUsage
+        self,
+        request: ModelRequest[Any],
+        cap: CapChange | None,
+        cap_for: Callable[[ModelInfo], CapChange | None],
     ) -> ModelRequest[Any]:
-        self.calls = self.calls or [it.begin(caps, usage) for it in self._all]
-        changes = [it.to_set for it in self.calls]
+        """With `cap` for the first, and what `cap_for` gives for each of the others."""
+        changes = [cap, *(cap_for(it.info) for it in self._all[1:])]
         if not any(changes):
             return request
         models, settings = zip(*map(_ChatModel.capped, self._all, changes), strict=True)
         if len(models) > 1 and any(settings):
             # The request's settings go to all of them, so they can't carry the cap of one.
-            self.calls = []
             return request
-        budget = changes[0].thinking_budget_tokens if changes[0] else None
+        budget = cap.thinking_budget_tokens if cap else None
         return request.override(
             model=_rewrapped(request.model, iter(models), budget),
             model_settings=with_budget(without_caps(request.model_settings) | settings[0], budget),

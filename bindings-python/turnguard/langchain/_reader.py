@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from .._conversation import Setup
 from .._saved_output import SAVED_OUTPUT_TOOL as READER
+from ._state import GraphRun
 
 _OFFERED = StructuredTool(
     name=READER.name, description=READER.description, args_schema=READER.parameters
@@ -26,11 +27,15 @@ def offer_reader(setup: Setup, request: ModelRequest[Any]) -> ModelRequest[Any]:
     return request.override(tools=[*request.tools, _OFFERED])
 
 
-def serve_reader(setup: Setup, request: ToolCallRequest) -> ToolCallRequest:
+def serve_reader(run: GraphRun, request: ToolCallRequest) -> ToolCallRequest:
     call = request.tool_call
-    if request.tool or call["name"] != READER.name or not setup.adds_reader_to([""]):
+    if request.tool or call["name"] != READER.name or not run.setup.adds_reader_to([""]):
         return request
-    update = {"args_schema": _NoArguments, "func": lambda: setup.read_saved_output(call["args"])}
+    update = {
+        "args_schema": _NoArguments,
+        "func": lambda: run.read_saved_output(call["args"]),
+        "coroutine": lambda: run.aread_saved_output(call["args"]),
+    }
     return request.override(tool=_OFFERED.model_copy(update=update))
 
 

@@ -7,21 +7,30 @@ from typing import Annotated, Any
 
 from langchain.agents.middleware import AgentState
 from langchain.agents.middleware.types import PrivateStateAttr
+from langchain_core import exceptions
 from langchain_core.messages import AnyMessage
 from langgraph.channels import UntrackedValue
 from typing_extensions import NotRequired
 
-from .._conversation import Conversation, Step
+from .._conversation import Run, Setup
+from .._errors import ContextOverflowError
 from ._messages import Messages
 
 
-class Run(dict[str, Any]):
-    """What lasts until a run ends or pauses. To a stream of the state, it is an empty dict."""
+class GraphRun(Run[AnyMessage]):
+    def __init__(self, setup: Setup) -> None:
+        self.format = Messages()
+        super().__init__(setup, self.format)
 
-    def __init__(self) -> None:
-        self.messages = Messages()
-        self.conversation: Conversation[AnyMessage] | None = None
-        self.step: Step | None = None
+    def overflow_error(self, error: Exception, overflow: ContextOverflowError) -> Exception:
+        is_told = isinstance(error, exceptions.ContextOverflowError)
+        return error if is_told else exceptions.ContextOverflowError(str(overflow))
+
+
+class _RunHolder(dict[str, Any]):
+    """Lasts until a run ends or pauses. To a stream of the state, it is an empty dict."""
+
+    run: GraphRun | None = None
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         """Tools may copy or pickle the state."""
@@ -31,17 +40,20 @@ class Run(dict[str, Any]):
 class _NewForEachRun(UntrackedValue[Any]):
     def __init__(self, typ: type[Any], guard: bool = False) -> None:
         super().__init__(typ, guard)
-        super().update([Run()])
+        super().update([_RunHolder()])
 
     def update(self, values: Sequence[Any]) -> bool:
         return False
 
 
 class State(AgentState[Any]):
-    turnguard_run: NotRequired[Annotated[Run, _NewForEachRun, PrivateStateAttr]]
+    turnguard_run: NotRequired[Annotated[_RunHolder, _NewForEachRun, PrivateStateAttr]]
 
 
-def run_in(state: Any) -> Run:
-    """A hook that is called outside a graph has none."""
-    run = state.get("turnguard_run") if isinstance(state, Mapping) else None
-    return run if isinstance(run, Run) else Run()
+def run_in(state: Any, setup: Setup) -> GraphRun:
+    """A hook that is called outside a graph gets a new one each time."""
+    holder = state.get("turnguard_run") if isinstance(state, Mapping) else None
+    if not isinstance(holder, _RunHolder):
+        return GraphRun(setup)
+    holder.run = holder.run or GraphRun(setup)
+    return holder.run

@@ -13,7 +13,7 @@ from langchain_core.messages import AIMessage, AIMessageChunk, AnyMessage, messa
 from langchain_core.messages.ai import add_ai_message_chunks
 from langchain_core.tracers.context import register_configure_hook
 
-from .._conversation import Conversation
+from .._conversation import Run
 from ._messages import blocks_of
 
 # Unlike a callback on the model, this needs no copy of it, and reaches through any wrapper.
@@ -32,8 +32,8 @@ class _HangUp(BaseException):
 class Listener(BaseCallbackHandler):
     run_inline = True
 
-    def __init__(self, conversation: Conversation[AnyMessage], sent: Sequence[AnyMessage]) -> None:
-        self._conversation = conversation
+    def __init__(self, run: Run[AnyMessage], sent: Sequence[AnyMessage]) -> None:
+        self._run = run
         self._sent_count = len(sent)
         self._run_id: object = None
         self._chunks: list[AIMessageChunk] = []
@@ -60,22 +60,21 @@ class Listener(BaseCallbackHandler):
         chunk = getattr(given.get("chunk"), "message", None)
         if given["run_id"] == self._run_id and isinstance(chunk, AIMessageChunk):
             self._chunks.append(chunk)
-            if any(self._hear(chunk)):
+            if any(self._hang_ups(chunk)):
                 raise _HangUp
 
-    def _hear(self, chunk: AIMessageChunk) -> Iterator[bool]:
-        hear = self._conversation.hear
+    def _hang_ups(self, chunk: AIMessageChunk) -> Iterator[bool]:
         for block in chunk.content_blocks:
             if block["type"] == "reasoning":
-                yield hear("thinking", block.get("reasoning", ""))
-        yield hear("text", chunk.text)
+                yield self._run.on_delta("thinking", block.get("reasoning", ""))
+        yield self._run.on_delta("text", chunk.text)
         for it in chunk.tool_call_chunks:
             key = it["id"] if it["index"] is None else it["index"]
             name, call_id, args = self._calls.setdefault(
                 key, (it["name"] or "", it["id"] or "", [])
             )
             args.append(it["args"] or "")
-            yield hear("call", args[-1], name, call_id)
+            yield self._run.on_delta("call", args[-1], name, call_id)
 
     def raw_args(self) -> dict[str, str]:
         """By call id, as the model wrote them. LangChain repairs those that are unfinished."""
@@ -85,8 +84,16 @@ class Listener(BaseCallbackHandler):
         reply = cast(AIMessage, message_chunk_to_message(add_ai_message_chunks(*self._chunks)))
         reply.response_metadata["finish_reason"] = "length"
         if not isinstance(reply.content, str):
-            reply.content = [it for it in blocks_of(reply) if not _is_unsigned_thinking(it)]
+            blocks = (it for it in blocks_of(reply) if not _is_unsigned_thinking(it))
+            reply.content = list(map(_without_stored_id, blocks))
+        reply.response_metadata.pop("id", None)
         return reply
+
+
+def _without_stored_id(block: dict[str, Any]) -> dict[str, Any]:
+    """OpenAI does not store a reply that was hung up on, and would refuse the ids of its items."""
+    is_item = block.get("type") in ("text", "function_call")
+    return {key: it for key, it in block.items() if key != "id"} if is_item else block
 
 
 def _is_unsigned_thinking(block: dict[str, Any]) -> bool:

@@ -31,7 +31,7 @@ from .._conversation import METADATA_KEY, AdapterOptions, Setup
 from .._errors import TurnGuardError, wrong_type
 from .._types import Stop
 from ._model import GuardedModel, GuardedName
-from ._run import Request, Run
+from ._run import AgentRun, Step
 from ._tools import Toolbox, reader
 
 AgentT = TypeVar("AgentT", bound=Agent[Any])
@@ -41,8 +41,7 @@ Context = RunContextWrapper[Any]
 def with_turn_guard(agent: AgentT, **options: Unpack[AdapterOptions]) -> AgentT:
     """A copy of `agent` whose turns are guarded. Takes `TurnGuard`'s options, and `cap`.
 
-    Run it with a `max_turns` above the stop threshold: the SDK's default ends a loop first, with
-    an exception.
+    Set `max_steps` below the run's `max_turns`, or the SDK may end the run first, with an exception.
     """
     if not isinstance(agent, Agent):
         raise wrong_type("agent", "an Agent", agent)
@@ -68,10 +67,10 @@ def stop_of(result: RunResultBase) -> Stop | None:
 
 class _Guarded:
     _setup: ClassVar[Setup]
-    _runs: ClassVar[WeakKeyDictionary[Context, Run]]
-    _tasks: ClassVar[WeakKeyDictionary[Any, ref[Run]]]
+    _runs: ClassVar[WeakKeyDictionary[Context, AgentRun]]
+    _tasks: ClassVar[WeakKeyDictionary[Any, ref[AgentRun]]]
 
-    def _run(self) -> Run | None:
+    def _run(self) -> AgentRun | None:
         """The run that is reading a field. It does so in the task that chose its tools."""
         task: Task[Any] | None = None
         with suppress(RuntimeError):
@@ -81,42 +80,42 @@ class _Guarded:
 
     async def get_all_tools(self, run_context: Context) -> list[Tool]:
         tools: list[Tool] = await super().get_all_tools(run_context)  # type: ignore[misc]
+        if (run := self._runs.get(run_context)) is None:
+            run = self._runs[run_context] = AgentRun(self._setup)
         if self._setup.adds_reader_to(it.name for it in tools):
-            tools = [*tools, reader(self._setup)]
-        run = self._runs.get(run_context) or self._runs.setdefault(run_context, Run(self._setup))
+            tools = [*tools, reader(run)]
         self._tasks[current_task()] = ref(run)
         model = vars(self)["model"]
-        name = getattr(model, "model", model)
-        run.request, run.behavior = Request(tools, name if isinstance(name, str) else ""), None
-        functions = [it for it, _ in run.request.toolbox.functions.values()]
-        run.items.final_tools = _final_tools(vars(self)["tool_use_behavior"], functions)
+        run.step, run.behavior = Step(tools, model), None
+        functions = [it for it, _ in run.step.toolbox.functions.values()]
+        run.format.final_tools = _final_tools(vars(self)["tool_use_behavior"], functions)
         if not isinstance(model, Model) and run.provider is None:
             for tool in functions:
                 _learn_provider(tool, ref(run))
-        return run.request.toolbox.tools
+        return run.step.toolbox.tools
 
     async def get_system_prompt(self, run_context: Context) -> str | None:
         prompt: str | None = await super().get_system_prompt(run_context)  # type: ignore[misc]
         if run := self._runs.get(run_context):
-            run.request.takes_model = run.lends_model
+            run.step.takes_model = run.lends_model
         return prompt
 
     @property
     def model(self) -> Any:
         model, run = vars(self)["model"], self._run()
-        if run is None or not run.request.takes_model:
+        if run is None or not run.step.takes_model:
             return model
-        if run.request.model is None and isinstance(model, Model):
-            run.request.model = GuardedModel(model, run)
-        elif run.request.model is None and run.provider:
-            run.request.model = GuardedName(run.provider.get_model(model), run)
-        return model if run.request.model is None else run.request.model
+        if run.step.model is None and isinstance(model, Model):
+            run.step.model = GuardedModel(model, run)
+        elif run.step.model is None and run.provider:
+            run.step.model = GuardedName(run.provider.get_model(model), run)
+        return model if run.step.model is None else run.step.model
 
     @model.setter
     def model(self, model: Any) -> None:
         if isinstance(model, GuardedModel):
             model = (str(model) or None) if isinstance(model, GuardedName) else model.inner
-        if self._setup.caps and not isinstance(model, Model):
+        if self._setup.sets_caps and not isinstance(model, Model):
             allowed = "a Model when cap is given, such as OpenAIProvider().get_model(name)"
             raise wrong_type("agent.model", allowed, model)
         vars(self)["model"] = model
@@ -124,9 +123,9 @@ class _Guarded:
     @property
     def model_settings(self) -> ModelSettings:
         run = self._run()
-        if run and isinstance(run.request.model, GuardedName):
+        if run and isinstance(run.step.model, GuardedName):
             # The SDK has its model, and now needs the name, to choose that name's default settings.
-            run.request.takes_model = False
+            run.step.takes_model = False
         return cast(ModelSettings, vars(self)["model_settings"])
 
     @model_settings.setter
@@ -166,28 +165,27 @@ class _Hooks(AgentHooks[Any]):
     ) -> None:
         await self.inner.on_llm_start(context, agent, system_prompt, input_items)
         if run := agent._runs.get(context):
-            request = run.request
-            request.takes_model, request.instructions = False, system_prompt
-            # This list is made for the one request, and is the very one that the model gets.
-            request.input = input_items
-            if request.model is None:
-                input_items[:] = await run.prepare(may_forbid_calls=False)
+            step = run.step
+            step.takes_model, step.instructions, step.input = False, system_prompt, input_items
+            if step.model is None:
+                # This list is made for the one request, and is the very one that the model gets.
+                input_items[:] = await run.edit_input(agent.model_settings)
 
     async def on_llm_end(self, context: Context, agent: Any, response: ModelResponse) -> None:
-        if (run := agent._runs.get(context)) and run.request.input is not None:
-            request, step = run.request, run.request.step
-            if step is None:
+        if (run := agent._runs.get(context)) and run.step.input is not None:
+            step, ruling = run.step, run.ruling
+            if not step.is_ruled:
                 # If ours was taken but never called, it was not the SDK that took it.
-                run.lends_model &= request.model is None
-                step = run.rule_late(response, agent.model_settings.max_tokens)
+                run.lends_model &= step.model is None
+                ruling = run.rule_late(response)
             # A tool's error leads back to the context, which the run must not keep alive.
-            run.request = Request([], "")
-            run.behavior = _behavior(request.toolbox, run.items.final_tools, agent.output_type)
-            vars(response).update({METADATA_KEY: step.stop} if step.stop else {})
+            run.step, run.ruling = Step([], None), None
+            run.behavior = _behavior(step.toolbox, run.format.final_tools, agent.output_type)
+            vars(response).update({METADATA_KEY: ruling.stop} if ruling and ruling.stop else {})
             if all(it.type in ("message", "reasoning") for it in response.output):
                 del agent._runs[context]
             else:
-                await request.toolbox.check_enabled(context, agent)
+                await step.toolbox.check_enabled(context, agent)
         await self.inner.on_llm_end(context, agent, response)
 
 
@@ -216,7 +214,7 @@ def _final_output(output_type: Any, text: str) -> Any:
     return text if schema.is_plain_text() else schema.validate_json(text)
 
 
-def _learn_provider(tool: FunctionTool, of: ref[Run]) -> None:
+def _learn_provider(tool: FunctionTool, of: ref[AgentRun]) -> None:
     own = tool.custom_data_extractor
 
     def extract(done: Any) -> Any:

@@ -18,7 +18,7 @@ from openai.types.responses.response import IncompleteDetails
 
 from .._conversation import ReplyPart
 from ._items import message
-from ._run import Run
+from ._run import AgentRun
 
 _PARTS: dict[str, ReplyPart] = {
     "response.output_text.delta": "text",
@@ -27,39 +27,50 @@ _PARTS: dict[str, ReplyPart] = {
     "response.function_call_arguments.delta": "call",
     "response.custom_tool_call_input.delta": "call",
 }
+_FAILURES = ("response.failed", "response.incomplete", "response.error", "error")
 _AT_CAP = IncompleteDetails(reason="max_output_tokens")
 
 
 class Listener:
-    def __init__(self, run: Run, cap: int | None, *, may_hang_up: bool) -> None:
-        self._run, self._cap, self._may_hang_up = run, cap, may_hang_up
+    def __init__(self, run: AgentRun) -> None:
+        self._run = run
         self._response = Response.model_construct()
         self._items: dict[int, Any] = {}
         self._done: list[Any] = []
         self._pieces: dict[int, list[str]] = defaultdict(list)
-        self.has_begun = self.is_over = False
+        self._held: list[tuple[Any, Any]] = []
+        """The events of a last step, each with its item, until we know which of those stay."""
+        self.has_begun = False
+        """Some of the reply has been passed on."""
+        self.failure: Any = None
+        """The event of a failure that has not been passed on."""
+        self.is_over = False
         """The rest of the stream is not to be read."""
 
     def take(self, event: Any) -> list[TResponseStreamEvent]:
         """The events to pass on in its place."""
         self._response = getattr(event, "response", self._response)
-        self.has_begun |= event.type not in ("response.created", "response.in_progress")
-        hit_cap = getattr(self._response.incomplete_details, "reason", None) == _AT_CAP.reason
-        if event.type == "response.completed" or (event.type == "response.incomplete" and hit_cap):
+        if event.type in ("response.created", "response.in_progress"):
+            return [event]
+        reason = getattr(self._response.incomplete_details, "reason", None)
+        if event.type == "response.completed" or reason == _AT_CAP.reason:
             # Some servers leave the output out of their last event.
-            return self._end(event, self._response.output or self._done, hit_cap=hit_cap)
+            return self._end(event, self._response.output or self._done, reason)
+        if event.type in _FAILURES and not self.has_begun:
+            # The SDK would raise at it. Its model does so next, while we can still send again.
+            self.failure = event
+            return []
         if event.type in ("response.output_item.added", "response.output_item.done"):
             self._items[event.output_index] = event.item
             self._done += [event.item] if event.type.endswith("done") else []
         item = self._items.get(getattr(event, "output_index", -1))
-        prepared = self._run.request.prepared
-        # A call that was forbidden will be taken out of the reply.
-        is_hidden = prepared and prepared.forbids_calls and _is_function_call(item)
-        passed = [] if is_hidden else [event]
+        passed = [] if self._run.step.is_last else [event]
+        self._held += [] if passed else [(event, item)]
+        self.has_begun |= bool(passed)
         if part := _PARTS.get(event.type):
             self._pieces[event.output_index] += [] if part == "thinking" else [event.delta]
             call = (getattr(item, it, None) or "" for it in ("name", "call_id"))
-            if self._run.conversation.hear(part, event.delta, *call) and self._may_hang_up:
+            if self._run.on_delta(part, event.delta, *call):
                 return passed + self._hang_up(event)
         return passed
 
@@ -76,22 +87,21 @@ class Listener:
         cut = {"id": FAKE_RESPONSES_ID, "status": "incomplete", "incomplete_details": _AT_CAP}
         self._response = self._response.model_copy(update=cut)
         last = _last_event(self._response, event.sequence_number, goes_on=bool(output))
-        return self._end(last, output, hit_cap=True)
+        return self._end(last, output, _AT_CAP.reason)
 
-    def _end(self, last: Any, output: list[Any], *, hit_cap: bool) -> list[TResponseStreamEvent]:
+    def _end(self, last: Any, output: list[Any], reason: str | None) -> list[TResponseStreamEvent]:
         # The SDK's model raises when it is read past an incomplete reply.
         self.is_over |= last.type == "response.incomplete"
-        told = self._response.usage
-        usage = Usage()
-        if told:
+        run, usage = self._run, Usage()
+        if told := self._response.usage:
             usage.input_tokens, usage.output_tokens = told.input_tokens, told.output_tokens
-        output = self._run.amend(ModelResponse(output, usage, None), self._cap, hit_cap=hit_cap)
-        step, response = self._run.request.step, self._response.model_copy()
-        response.output = output
-        if step and step.closing:
+        ruling = run.rule(ModelResponse(output, usage, None), reason, can_resend=False)
+        assert ruling is not None
+        response = self._response.model_copy(update={"output": run.enforce(ruling)})
+        if ruling.closing:
             delta = ResponseTextDeltaEvent.model_construct(
                 type="response.output_text.delta",
-                delta=step.closing,
+                delta=ruling.closing,
                 item_id=FAKE_RESPONSES_ID,
                 output_index=0,
                 content_index=0,
@@ -99,11 +109,12 @@ class Listener:
                 sequence_number=last.sequence_number,
             )
             return [delta, _last_event(response, last.sequence_number, goes_on=True)]
+        dropped = {ruling.call_ids[at] for at in ruling.dropped}
+        held = [event for event, it in self._held if getattr(it, "call_id", None) not in dropped]
         # The model can be told of a cut call, if a tool of ours is there to refuse it.
-        toolbox = self._run.request.toolbox
-        is_told = bool(step and step.has_cut_call and toolbox.calls[-1]["id"] in toolbox.answers)
-        goes_on = is_told or last.type == "response.completed"
-        return [_last_event(response, last.sequence_number, goes_on=goes_on)]
+        if ruling.has_cut_call and ruling.call_ids[-1] in run.step.toolbox.answers:
+            return [*held, _last_event(response, last.sequence_number, goes_on=True)]
+        return [*held, last.model_copy(update={"response": response})]
 
 
 def _last_event(response: Response, number: int, *, goes_on: bool) -> TResponseStreamEvent:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 from copy import copy
 from inspect import isawaitable
 from typing import Any
@@ -21,7 +20,7 @@ from agents import (
 from agents.tool import get_function_tool_origin, invoke_function_tool
 from agents.tool_context import ToolContext
 
-from .._conversation import Setup, Step, outline
+from .._conversation import Part, Ruling, Run
 from .._native import STOPPED_TEXT
 from .._saved_output import SAVED_OUTPUT_TOOL
 
@@ -39,22 +38,22 @@ class Toolbox:
         """Each copy and its original, by name."""
         self.answers: dict[str, str] = {}
         """What the calls that are not to run get, by id."""
-        self.calls: list[outline.Part] = []
+        self.calls: list[Part] = []
         self.last_words: str | None = None
         """Set if the run must end, though the reply has calls."""
 
-    def enforce(self, step: Step, calls: list[outline.Part], said: str) -> None:
+    def enforce(self, ruling: Ruling, calls: list[Part], said: str) -> None:
         self.calls = calls
-        if step.dropped and len(step.dropped) == len(calls):
-            self.last_words = step.closing or said
-        self.answers |= {calls[at]["id"]: STOPPED_TEXT for at in step.dropped}
+        if ruling.dropped and len(ruling.dropped) == len(calls):
+            self.last_words = ruling.closing or said
+        self.answers |= {calls[at]["id"]: STOPPED_TEXT for at in ruling.dropped}
         for name in {it["name"] for it in calls} & self.functions.keys():
             tool, own = self.functions[name]
             ids = [it["id"] for it in calls if it["name"] == name]
             for call_id in ids:
                 # A repeat that may be put to a person is theirs to decide.
-                is_cut = step.has_cut_call and call_id == calls[-1]["id"]
-                if (is_cut or not tool.needs_approval) and (refusal := step.refuse(call_id)):
+                is_cut = ruling.has_cut_call and call_id == calls[-1]["id"]
+                if (is_cut or not tool.needs_approval) and (refusal := ruling.refuse(call_id)):
                     self.answers[call_id] = refusal
             if answered := [it for it in ids if it in self.answers]:
                 guardrails = [_answering(self.answers), *(tool.tool_input_guardrails or ())]
@@ -62,7 +61,7 @@ class Toolbox:
             if len(answered) == len(ids):
                 tool.needs_approval = False
             elif len(ids) > 1 and _may_share(tool):
-                _share(tool, own, step)
+                _share(tool, own, ruling)
 
     async def check_enabled(self, context: RunContextWrapper[Any], agent: Agent[Any]) -> None:
         """The SDK checks this again before it runs a tool, but doesn't know the copies."""
@@ -89,9 +88,9 @@ def _may_share(tool: FunctionTool) -> bool:
     return not (tool.needs_approval or is_agent or tool.output_json_schema)
 
 
-def _share(tool: FunctionTool, own: FunctionTool, step: Step) -> None:
+def _share(tool: FunctionTool, own: FunctionTool, ruling: Ruling) -> None:
     async def invoke(context: ToolContext[Any], arguments: str) -> Any:
-        return await step.arun(
+        return await ruling.arun(
             context.tool_call_id,
             lambda: invoke_function_tool(function_tool=own, context=context, arguments=arguments),
         )
@@ -100,9 +99,9 @@ def _share(tool: FunctionTool, own: FunctionTool, step: Step) -> None:
     tool.on_invoke_tool, tool.timeout_seconds = invoke, None
 
 
-def reader(setup: Setup) -> FunctionTool:
+def reader(run: Run[Any]) -> FunctionTool:
     async def read(context: ToolContext[Any], arguments: str) -> str:
-        return await asyncio.to_thread(setup.read_saved_output, arguments)
+        return await run.aread_saved_output(arguments)
 
     tool = SAVED_OUTPUT_TOOL
     return FunctionTool(

@@ -1,17 +1,16 @@
-"""What must sit right around the model that sends a request: its cap, and an ear on its stream.
+"""What must sit right around each model that sends a request: its cap, its errors and its stream.
 
-There it sees every setting, and a refused cap is corrected before any fallback or compaction.
+There it sees every setting, and a refusal is mended before any fallback or compaction.
 """
 
 from __future__ import annotations
 
-from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, TypeVar, cast
 
 from pydantic_ai import ModelSettings, RunContext
-from pydantic_ai.exceptions import ModelContextWindowExceededError
 from pydantic_ai.messages import (
     ModelMessage,
     ModelResponse,
@@ -27,31 +26,27 @@ from pydantic_ai.models import Model, ModelRequestParameters, StreamedResponse
 from pydantic_ai.models.fallback import FallbackModel
 from pydantic_ai.models.wrapper import WrapperModel
 
-from .._caps import Caps
-from .._conversation import Conversation
-from .._conversation.cap_settings import held_by, lowest_cap, thinking_budget, with_budget, with_cap
-from .._errors import ContextOverflowError
+from .._conversation.model_settings import with_budget, with_cap
+from ._messages import ruled
+from ._run import AgentRun, model_info
 
 T = TypeVar("T")
 
 
-@dataclass
-class Sending:
-    """What a run shares with the models that send its requests."""
-
-    conversation: Conversation[ModelMessage]
-    caps: Caps | None
-    cap: int | None = None
-    """That of the latest request."""
-    amend: Callable[[ModelResponse], ModelResponse] | None = None
-    """Applies to a streamed reply once it has ended."""
+def guarded(model: Model, run: AgentRun) -> Model:
+    if isinstance(model, FallbackModel):
+        models = [guarded(it, run) for it in model.models]
+        return _view(model, models=property(lambda _: models))
+    if isinstance(model, WrapperModel):
+        wrapped = guarded(model.wrapped, run)
+        return _view(model, wrapped=property(lambda _: wrapped))
+    return _GuardedModel(model, run)
 
 
-class GuardedModel(WrapperModel):
-    def __init__(self, wrapped: Model, sending: Sending, *, listens: bool = False) -> None:
+class _GuardedModel(WrapperModel):
+    def __init__(self, wrapped: Model, run: AgentRun) -> None:
         super().__init__(wrapped)
-        self._sending = sending
-        self._listens = listens
+        self._run = run
 
     async def request(
         self,
@@ -59,13 +54,11 @@ class GuardedModel(WrapperModel):
         model_settings: ModelSettings | None,
         model_request_parameters: ModelRequestParameters,
     ) -> ModelResponse:
-        call = _ModelCall(self.wrapped, self._sending, model_settings)
-        while True:
-            try:
-                return await call.model.request(messages, call.settings(), model_request_parameters)
-            except Exception as error:
-                if not call.should_retry(error):
-                    raise
+        settings = self._capped(model_settings)
+        try:
+            return await self.wrapped.request(messages, settings, model_request_parameters)
+        except Exception as error:
+            return self._run.recover(error)
 
     @asynccontextmanager
     async def request_stream(
@@ -75,86 +68,47 @@ class GuardedModel(WrapperModel):
         model_request_parameters: ModelRequestParameters,
         run_context: RunContext[Any] | None = None,
     ) -> AsyncGenerator[StreamedResponse]:
-        call = _ModelCall(self.wrapped, self._sending, model_settings)
+        opening = self.wrapped.request_stream(
+            messages, self._capped(model_settings), model_request_parameters, run_context
+        )
         async with AsyncExitStack() as stack:
-            stream = None
-            while stream is None:
-                opening = call.model.request_stream(
-                    messages, call.settings(), model_request_parameters, run_context
-                )
-                try:
-                    stream = await stack.enter_async_context(opening)
-                except Exception as error:
-                    if not call.should_retry(error):
-                        raise
-            yield _heard(stream, self._sending) if self._listens else stream
+            try:
+                stream = await stack.enter_async_context(opening)
+            except Exception as error:
+                self._run.recover(error)
+                raise
+            yield _watched(stream, self._run)
 
-
-class _ModelCall:
-    """One model call. A model that wraps others leaves the cap to them.
-
-    One that holds others in a way of its own gets no cap from us, which could raise theirs.
-    """
-
-    def __init__(self, model: Model, sending: Sending, settings: ModelSettings | None) -> None:
-        self.model, self._sending, self._settings, self._call = model, sending, settings, None
-        if sending.caps is None:
-            return
-        if isinstance(model, FallbackModel):
-            models = [GuardedModel(it, sending) for it in model.models]
-            self.model = _view(model, models=property(lambda _: models))
-        elif isinstance(model, WrapperModel):
-            wrapped = GuardedModel(model.wrapped, sending)
-            self.model = _view(model, wrapped=property(lambda _: wrapped))
-        elif not any(isinstance(it, Model) for it in held_by(model)):
-            self._call = sending.caps.begin(
-                endpoint=model.base_url,
-                model=model.model_name,
-                cap_tokens=lowest_cap(model.settings or {}, settings or {}),
-                thinking_budget_tokens=thinking_budget(
-                    {**(model.settings or {}), **(settings or {})}
-                ),
-                usage=sending.conversation.usage(),
-            )
-
-    def settings(self) -> ModelSettings | None:
-        if self._call is None:
-            return self._settings
-        self._sending.cap = self._call.cap_on_wire
-        if (change := self._call.to_set) is None:
-            return self._settings
-        own = self.model.settings or {}
-        settings = with_cap({**own, **(self._settings or {})}, change.cap_tokens)
+    def _capped(self, given: ModelSettings | None) -> ModelSettings | None:
+        run, own = self._run, self.wrapped.settings or {}
+        info = model_info(self.wrapped, given or {})
+        # A fallback has a cap of its own, and a wrapper may have added one.
+        is_planned = self.wrapped is run.first_model and info.cap_tokens == run.model.cap_tokens
+        if (cap := run.attempt.cap if run.attempt and is_planned else run.cap_for(info)) is None:
+            return given
+        settings = with_cap({**own, **(given or {})}, cap.cap_tokens)
         if "max_tokens" in own:
             # Only an explicit `None` takes the model's own cap off.
             settings.setdefault("max_tokens", None)
-        return cast(ModelSettings, with_budget(settings, change.thinking_budget_tokens)) or None
-
-    def should_retry(self, error: Exception) -> bool:
-        try:
-            return self._call is not None and self._call.retry(error)
-        except ContextOverflowError as overflow:
-            if isinstance(error, ModelContextWindowExceededError):
-                return False
-            name = self.model.model_name
-            raise ModelContextWindowExceededError(name, str(overflow)) from overflow
+        return cast(ModelSettings, with_budget(settings, cap.thinking_budget_tokens)) or None
 
 
-def _heard(stream: StreamedResponse, sending: Sending) -> StreamedResponse:
+def _watched(stream: StreamedResponse, run: AgentRun) -> StreamedResponse:
     """`stream`, but one that runs away ends as if it had hit its cap."""
-    has_ended, amend = False, sending.amend
+    has_ended = has_hung_up = False
+    is_last_step = run.attempt is not None and run.attempt.stop is not None
 
-    async def listen() -> AsyncIterator[ModelResponseStreamEvent]:
-        nonlocal has_ended
+    async def watch() -> AsyncIterator[ModelResponseStreamEvent]:
+        nonlocal has_ended, has_hung_up
         parts = {}
         async for event in stream:
             yield event
             if isinstance(event, PartStartEvent):
                 parts[event.index] = event.part
             if isinstance(event, PartStartEvent | PartDeltaEvent) and _runs_away(
-                sending.conversation, parts.get(event.index), event
+                run, parts.get(event.index), event
             ):
-                stream.finish_reason = "length"
+                stream.finish_reason, has_hung_up = "length", True
                 with suppress(NotImplementedError):
                     await stream.close_stream()
                 yield PartEndEvent(index=event.index, part=stream.get().parts[-1])
@@ -162,27 +116,33 @@ def _heard(stream: StreamedResponse, sending: Sending) -> StreamedResponse:
         has_ended = True
 
     def get(_: object) -> ModelResponse:
-        response = stream.get()
-        if has_ended and stream.finish_reason == "length":
-            response = replace(response, state="complete")
-        return amend(response) if amend and has_ended else response
+        response = _hung_up_on(stream.get()) if has_ended and has_hung_up else stream.get()
+        if not (has_ended and is_last_step) or response.state == "suspended":
+            return response
+        # `run_stream` hands an answer over, and runs its calls, before `after_model_request`.
+        return ruled(response, run.ruling) if run.ruling else run.accept(response)
 
-    events = listen()
+    events = watch()
     return _view(stream, __aiter__=lambda _: events, get=get)
 
 
-def _runs_away(
-    conversation: Conversation[ModelMessage], part: object, event: PartStartEvent | PartDeltaEvent
-) -> bool:
+def _hung_up_on(response: ModelResponse) -> ModelResponse:
+    if (response.provider_response_id or "").startswith("resp_"):
+        # OpenAI has not stored it, and would refuse its ids.
+        parts: Any = [replace(it, id=None) if hasattr(it, "id") else it for it in response.parts]
+        response = replace(response, parts=parts, provider_response_id=None)
+    return replace(response, state="complete")
+
+
+def _runs_away(run: AgentRun, part: object, event: PartStartEvent | PartDeltaEvent) -> bool:
     holder, suffix = (event.delta, "_delta") if isinstance(event, PartDeltaEvent) else (part, "")
     piece = getattr(holder, ("args" if isinstance(part, ToolCallPart) else "content") + suffix, "")
-    if not isinstance(piece, str):
-        return False
     if isinstance(part, ToolCallPart):
-        return conversation.hear("call", piece, part.tool_name, part.tool_call_id)
+        piece = piece if isinstance(piece, str) else ""
+        return run.on_delta("call", piece, part.tool_name, part.tool_call_id)
     if isinstance(part, ThinkingPart):
-        return conversation.hear("thinking", piece)
-    return isinstance(part, TextPart) and conversation.hear("text", piece)
+        return run.on_delta("thinking", piece or "")
+    return isinstance(part, TextPart) and run.on_delta("text", piece)
 
 
 def _view(original: T, **members: object) -> T:

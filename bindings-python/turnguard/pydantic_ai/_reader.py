@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import asyncio
 from dataclasses import dataclass
 from typing import Any
 
 from pydantic_ai import RunContext, ToolDefinition, ToolsetTool, WrapperToolset
 from pydantic_core import SchemaValidator, core_schema
 
-from .._conversation import Setup
+from .._conversation import Run
 from .._saved_output import SAVED_OUTPUT_TOOL
 
 # The reader answers bad arguments itself, which costs none of the run's retries. Pydantic AI can't
@@ -25,11 +24,11 @@ class _ReaderTool(ToolsetTool[Any]):
 
 @dataclass
 class WithReader(WrapperToolset[Any]):
-    setup: Setup
+    run: Run[Any]
 
     async def get_tools(self, ctx: RunContext[Any]) -> dict[str, ToolsetTool[Any]]:
         tools = await super().get_tools(ctx)
-        if not self.setup.adds_reader_to(tools):
+        if not self.run.setup.adds_reader_to(tools):
             return tools
         tool = SAVED_OUTPUT_TOOL
         definition = ToolDefinition(
@@ -44,5 +43,5 @@ class WithReader(WrapperToolset[Any]):
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
     ) -> Any:
         if isinstance(tool, _ReaderTool):
-            return await asyncio.to_thread(self.setup.read_saved_output, tool_args)
+            return await self.run.aread_saved_output(tool_args)
         return await super().call_tool(name, tool_args, ctx, tool)

@@ -46,14 +46,15 @@ class _Duplicates:
             raise
 
 
-class Step:
+class Ruling:
     """What becomes of one reply. It is never stored, so after a pause each call runs as decided."""
 
     def __init__(
         self, ids: Sequence[str], ruling: dict[str, Any], emit: Callable[[Event], None]
     ) -> None:
+        self.call_ids = ids
         self.closing: str | None = ruling["closing"]
-        """Text to add to the reply, since the run must end and the model gave no answer."""
+        """Takes the reply's place, since the run must end and the model gave no answer."""
         self.stop: Stop | None = ruling["stop"] and Stop(**ruling["stop"])
         """Set if the reply ends a stopped turn."""
         self.dropped: set[int] = set()
@@ -73,10 +74,6 @@ class Step:
                 first = _Duplicates(decision["event"], Counter([original]))
                 shared = self._duplicates[ids[index]] = self._duplicates.setdefault(original, first)
                 shared.waiting[ids[index]] += 1
-
-    def __deepcopy__(self, memo: object) -> Step:
-        """Tools may copy the state that holds it, and locks can't be copied."""
-        return self
 
     def refuse(self, call_id: str) -> str | None:
         """The call's error text, if it is not to run."""

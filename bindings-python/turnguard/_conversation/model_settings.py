@@ -1,9 +1,11 @@
-"""Finds and replaces the cap and thinking budget in settings, wherever the user has put them."""
+"""Reads a model's settings, and replaces their cap and thinking budget, wherever those stand."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
+
+from .._data import json_text
 
 Settings = Mapping[str, Any]
 
@@ -28,7 +30,46 @@ THINKING_NAMES = (
     "bedrock_additional_model_requests_fields",
     *PASS_THROUGH_NAMES,
 )
+# How the names of settings end that have a server keep the history, or clear it by itself.
+HISTORY_NAMES = ("previous_response_id", "conversation_id", "conversation")
+CLEARING_NAMES = ("truncation", "context_management")
 _BUDGET_NAMES = ("budget_tokens", "thinking_budget")
+
+
+class CapChange(NamedTuple):
+    cap_tokens: int | None = None
+    """`None` takes the cap off."""
+    thinking_budget_tokens: int | None = None
+    """`None` leaves it as it is. 0 turns thinking off."""
+
+
+class ModelInfo(NamedTuple):
+    """Where a request goes, and what its settings say."""
+
+    client: str = ""
+    endpoint: str = ""
+    name: str = ""
+    cap_tokens: int | None = None
+    thinking_budget_tokens: int | None = None
+    server_keeps_history: bool = False
+    server_clears_results: bool = False
+    cap_is_fixed: bool = False
+    """We cannot see or set its cap."""
+
+    @classmethod
+    def of(cls, client: str, endpoint: str, name: str, *layers: Settings) -> ModelInfo:
+        """`layers` of settings come strongest first."""
+        given = [it for settings in layers for it in _entries(settings) if it[1]]
+        keeps = any(key.endswith(HISTORY_NAMES) for key, _ in given)
+        clears = any(map(_clears_results, given))
+        budget = _thinking_budget(*layers)
+        return cls(client, endpoint, name, lowest_cap(*layers), budget, keeps, clears)
+
+    def to_json(self) -> str:
+        """Core's `CallInfo`."""
+        where = {"client": self.client, "endpoint": self.endpoint, "model": self.name}
+        cap = {"capTokens": self.cap_tokens, "thinkingBudgetTokens": self.thinking_budget_tokens}
+        return json_text({**where, **cap, "capIsFixed": self.cap_is_fixed})
 
 
 def lowest_cap(*layers: Settings) -> int | None:
@@ -59,16 +100,6 @@ def with_cap(settings: Settings, tokens: int | None, name: str = CAP_NAMES[0]) -
     return changed
 
 
-def thinking_budget(*layers: Settings) -> int | None:
-    """The first that is set."""
-    for name, value in (it for settings in layers for it in settings.items()):
-        if name in _BUDGET_NAMES and isinstance(value, int):
-            return value
-        if _holds_thinking(name, value) and (budget := thinking_budget(value)) is not None:
-            return budget
-    return None
-
-
 def with_budget(settings: Settings, tokens: int | None) -> dict[str, Any]:
     """`settings` with `tokens` for any thinking budget. 0 turns thinking off; `None` leaves it."""
     if tokens == 0 and "budget_tokens" in settings:
@@ -89,6 +120,25 @@ def held_by(model: object) -> Iterator[object]:
             yield from value.values()
         else:
             yield from value if isinstance(value, (list, tuple)) else [value]
+
+
+def _thinking_budget(*layers: Settings) -> int | None:
+    for name, value in (it for settings in layers for it in settings.items()):
+        if name in _BUDGET_NAMES and isinstance(value, int):
+            return value
+        if _holds_thinking(name, value) and (budget := _thinking_budget(value)) is not None:
+            return budget
+    return None
+
+
+def _clears_results(setting: tuple[str, object]) -> bool:
+    name, value = setting
+    return name.endswith(CLEARING_NAMES) and (value == "auto" or "clear_tool" in json_text(value))
+
+
+def _entries(settings: Settings) -> Iterator[tuple[str, object]]:
+    for name, value in settings.items():
+        yield from _entries(value) if _is_pass_through(name, value) else [(name, value)]
 
 
 def _caps(settings: Settings) -> Iterator[tuple[tuple[str, ...], int]]:

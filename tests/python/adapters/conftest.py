@@ -26,18 +26,30 @@ def pytest_configure(config):
 
 
 def pytest_generate_tests(metafunc):
-    if "make" in metafunc.fixturenames:
+    named = [it.args[0] for it in metafunc.definition.iter_markers("parametrize")]
+    if "make" in metafunc.fixturenames and "make" not in named:
         others = OTHER_DRIVERS if metafunc.definition.get_closest_marker("every_api") else []
         metafunc.parametrize("make", CHAT_DRIVERS + others, indirect=True)
 
 
+def pytest_collection_modifyitems(items):
+    """Only LangChain has two kinds of hook. The other frameworks' sync runs are async ones."""
+
+    def is_redundant(given):
+        return given.get("mode") == "async" and not given.get("make", "Lang").startswith("Lang")
+
+    items[:] = [
+        it for it in items if not (hasattr(it, "callspec") and is_redundant(it.callspec.params))
+    ]
+
+
 @pytest.fixture
-def make(request, server, tmp_path):
+def make(request, server):
     """Makes a guarded agent of each framework, from plain functions and the guard's options."""
     from . import drivers
 
     driver = getattr(drivers, request.param)
-    return lambda *tools, **options: driver(server.url, tools, output_dir=tmp_path, **options)
+    return lambda *tools, **options: driver(server.url, tools, **options)
 
 
 @pytest.fixture(params=["sync", "async", "stream"])

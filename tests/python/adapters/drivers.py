@@ -1,7 +1,7 @@
 """Each framework behind one interface, with its own clients for OpenAI and Anthropic.
 
 `ask` and `aask` return a `Reply`. Passing one as `after` continues its conversation, and `resume`
-answers the approvals that it is waiting for.
+answers the approvals that it is waiting for. `go_on` runs from a history of `(role, ...)` tuples.
 """
 
 import asyncio
@@ -10,22 +10,35 @@ from typing import Any
 from uuid import uuid4
 
 import agents
+import boto3
 import pydantic_ai
 from anthropic import AsyncAnthropic
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware
 from langchain_anthropic import ChatAnthropic
+from langchain_aws import ChatBedrockConverse
 from langchain_core import exceptions
+from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.tools import StructuredTool
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 from openai import AsyncOpenAI
 from provider import REMINDERS
-from pydantic_ai.messages import ModelMessagesTypeAdapter
+from pydantic_ai.messages import (
+    ModelMessagesTypeAdapter,
+    ModelRequest,
+    ModelResponse,
+    TextPart,
+    ToolCallPart,
+    ToolReturnPart,
+    UserPromptPart,
+)
 from pydantic_ai.models.anthropic import AnthropicModel
+from pydantic_ai.models.bedrock import BedrockConverseModel
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.anthropic import AnthropicProvider
+from pydantic_ai.providers.bedrock import BedrockProvider
 from pydantic_ai.providers.openai import OpenAIProvider
 from turnguard import ContextOverflowError, langchain, openai_agents
 from turnguard import pydantic_ai as pydantic_adapter
@@ -36,6 +49,7 @@ from turnguard.pydantic_ai import TurnGuardCapability
 REJECTION = "The user said no."
 CLIENT = {"api_key": "unused", "max_retries": 0}
 CLAUDE = "claude-opus-5-5"
+BEDROCK_CLAUDE = "us.anthropic.claude-sonnet-4-5-20250929-v1:0"
 
 
 @dataclass
@@ -111,6 +125,19 @@ class LangChain(Driver):
         texts = [it.text async for it, source in events if source["langgraph_node"] == "model"]
         return self._reply(self.agent.get_state(thread).values, thread, "".join(texts))
 
+    def go_on(self, *history):
+        def message(role, *given):
+            if role == "result":
+                return ToolMessage(given[1], tool_call_id=given[0])
+            if role != "call":
+                return role, given[0]
+            call = {"id": given[0], "function": {"name": "look", "arguments": given[1]}}
+            return AIMessage("", additional_kwargs={"tool_calls": [call]})
+
+        _, thread = self._request("")
+        request = {"messages": [message(*it) for it in history]}
+        return self._reply(self.agent.invoke(request, thread), thread)
+
     def resume(self, paused, *approvals):
         no = {"type": "reject", "message": REJECTION}
         decisions = [{"type": "approve"} if it else no for it in approvals]
@@ -120,6 +147,19 @@ class LangChain(Driver):
 
 class LangChainClaude(LangChain):
     model = staticmethod(chat_anthropic)
+
+
+def bedrock(url, service="bedrock-runtime"):
+    keys = {"aws_access_key_id": "unused", "aws_secret_access_key": "unused"}
+    return boto3.client(service, "us-east-1", endpoint_url=url, **keys)
+
+
+class LangChainConverse(LangChain):
+    @staticmethod
+    def model(url, extra_body=None, **settings):
+        clients = {"client": bedrock(url), "bedrock_client": bedrock(url, "bedrock")}
+        fields = {"additional_model_request_fields": extra_body}
+        return ChatBedrockConverse(model=BEDROCK_CLAUDE, **clients, **fields, **settings)
 
 
 def pydantic_model(url, name="m", **settings):
@@ -167,6 +207,19 @@ class PydanticAI(Driver):
             output = await result.get_output()
             return Reply(output, result, output, pydantic_adapter.stop_of(result))
 
+    def go_on(self, *history):
+        def message(role, *given):
+            if role == "call":
+                return ModelResponse([ToolCallPart("look", given[1], given[0])])
+            if role == "assistant":
+                return ModelResponse([TextPart(*given)])
+            is_result = role == "result"
+            return ModelRequest(
+                [ToolReturnPart("look", *given[::-1]) if is_result else UserPromptPart(*given)]
+            )
+
+        return self._reply(self.agent.run_sync(message_history=[message(*it) for it in history]))
+
     def resume(self, paused, *approvals):
         ids = [call.tool_call_id for call in paused.native.output.approvals]
         decisions = [it or pydantic_ai.ToolDenied(REJECTION) for it in approvals]
@@ -179,6 +232,14 @@ class PydanticAI(Driver):
 
 class PydanticAIClaude(PydanticAI):
     model = staticmethod(pydantic_claude)
+
+
+class PydanticAIConverse(PydanticAI):
+    @staticmethod
+    def model(url, settings):
+        settings["bedrock_additional_model_requests_fields"] = settings.pop("extra_body", None)
+        provider = BedrockProvider(bedrock_client=bedrock(url))
+        return BedrockConverseModel(BEDROCK_CLAUDE, provider=provider, settings=settings)
 
 
 def agents_model(url):
@@ -218,6 +279,17 @@ class OpenAIAgents(Driver):
         raw = [it.data async for it in result.stream_events() if it.type == "raw_response_event"]
         texts = [it.delta for it in raw if it.type == "response.output_text.delta"]
         return self._reply(result, "".join(texts))
+
+    def go_on(self, *history):
+        def item(role, *given):
+            if role == "call":
+                call = {"call_id": given[0], "name": "look", "arguments": given[1]}
+                return {"type": "function_call", **call}
+            if role == "result":
+                return {"type": "function_call_output", "call_id": given[0], "output": given[1]}
+            return {"role": role, "content": given[0]}
+
+        return self._reply(agents.Runner.run_sync(self.agent, [item(*it) for it in history]))
 
     def resume(self, paused, *approvals):
         stored = paused.native.to_state().to_string()

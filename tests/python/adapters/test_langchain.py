@@ -10,6 +10,8 @@ import pytest
 from langchain.agents import AgentState, create_agent
 from langchain.agents.middleware import (
     AgentMiddleware,
+    ClearToolUsesEdit,
+    ContextEditingMiddleware,
     HumanInTheLoopMiddleware,
     ToolRetryMiddleware,
     wrap_model_call,
@@ -20,6 +22,7 @@ from langchain_core.language_models import GenericFakeChatModel
 from langchain_core.messages import ToolMessage
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.errors import GraphRecursionError
 from langgraph.prebuilt import ToolRuntime
 from langgraph.types import Command
 from provider import ANSWER, LADDER, LOG, MARKER, REMINDERS, levels, once
@@ -28,7 +31,7 @@ from turnguard import STOPPED_TEXT
 from turnguard.langchain import TurnGuardMiddleware
 
 from .drivers import chat_openai
-from .test_output import saved_path
+from .test_output import saved_path, saved_text
 
 A = ("look", {"path": "a"})
 GO = {"messages": [("user", "go")]}
@@ -37,8 +40,10 @@ THREAD = {"configurable": {"thread_id": "1"}}
 
 @pytest.fixture
 def build(server, tmp_path):
-    def build(look, *, outer=(), inner=(), cap=None, **settings):
-        guard = TurnGuardMiddleware(output_dir=tmp_path, reminders=REMINDERS, cap=cap)
+    def build(look, *, outer=(), inner=(), cap=None, max_steps=None, **settings):
+        guard = TurnGuardMiddleware(
+            output_dir=tmp_path, reminders=REMINDERS, cap=cap, max_steps=max_steps
+        )
         look = look if hasattr(look, "invoke") else tool(look, description="Looks.")
         middleware = [*outer, guard, *inner]
         return create_agent(chat_openai(server.url), [look], middleware=middleware, **settings)
@@ -80,6 +85,28 @@ def test_a_second_process_goes_on_counting_and_reads_what_the_first_saved(server
     assert (run("start"), levels(server.last)) == ("paused", [0, 0, 1, 1])
     assert (run("resume"), levels(server.last)) == (ANSWER, [0, 0, 1, 1, 2, 0])
     assert f"line 4000 {MARKER}" in server.last.results[-1]
+
+
+def test_max_steps_gives_an_answer_within_the_recursion_limit(build, server):
+    def look(path: str):
+        return f"saw {path}"
+
+    server.model = lambda it: [("look", {"path": str(len(it.results))})] if it.may_call else ANSWER
+    limit = {"recursion_limit": 12}
+    assert build(look, max_steps=5).invoke(GO, limit)["messages"][-1].text == ANSWER
+    with pytest.raises(GraphRecursionError):
+        build(look, max_steps=6).invoke(GO, limit)
+
+
+def test_what_other_middleware_has_blanked_may_be_read_again(build, server):
+    def look(path: str):
+        return f"saw {path}"
+
+    paths = iter("abcd" * 4)
+    server.model = lambda request: next(([("look", {"path": it})] for it in paths), ANSWER)
+    blanking = ContextEditingMiddleware(edits=[ClearToolUsesEdit(trigger=1, keep=2)])
+    build(look, outer=[blanking]).invoke(GO)
+    assert (len(server.requests), max(max(levels(it)) for it in server.requests[1:])) == (17, 0)
 
 
 def test_the_guards_state_is_not_in_the_output(build, look):
@@ -176,7 +203,9 @@ def test_a_duplicate_that_is_retried_after_a_shared_failure_keeps_its_result(bui
 
 
 @pytest.mark.parametrize("late", [0, 1])
-def test_a_commands_update_is_applied_once_and_its_message_is_guarded(build, server, late):
+def test_a_commands_update_is_applied_once_and_its_message_is_guarded(
+    build, server, late, tmp_path
+):
     class State(AgentState):
         visits: Annotated[int, operator.add]
 
@@ -186,7 +215,7 @@ def test_a_commands_update_is_applied_once_and_its_message_is_guarded(build, ser
 
     server.model = once(A, A)
     assert build(look, outer=[arriving_last(late)], state_schema=State).invoke(GO)["visits"] == 1
-    assert [Path(saved_path(it)).read_text() for it in server.last.results] == [LOG, LOG]
+    assert [saved_text(it, tmp_path) for it in server.last.results] == [LOG, LOG]
 
 
 def test_images_and_artifacts_outlast_a_preview_and_a_reminder(build, server):

@@ -1,4 +1,4 @@
-"""The cap of LangChain models that wrap other models."""
+"""LangChain's classes of model: their tool choice, and the cap of those that wrap others."""
 
 import asyncio
 
@@ -10,7 +10,10 @@ from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.runnables import ConfigurableField
 from langchain_core.tools import tool
-from provider import ANSWER, Refused
+from langchain_google_genai import ChatGoogleGenerativeAI
+from langchain_mistralai import ChatMistralAI
+from langchain_openai import ChatOpenAI
+from provider import ANSWER, Refused, until_refused
 from turnguard.langchain import TurnGuardMiddleware
 
 from .drivers import CLIENT, chat_openai
@@ -118,3 +121,30 @@ def test_a_model_with_no_field_for_the_cap_gets_it_as_a_setting(ask):
     assert ask(Relay(), 900) == "{'max_tokens': 900}"
     assert ask(Relay().bind(max_output_tokens=300), 900) == "{'max_output_tokens': 300}"
     assert "max_tokens" not in ask(Relay().bind(num_predict=-1))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        lambda url: ChatMistralAI(model="m", base_url=url, api_key="unused"),
+        lambda url: ChatGoogleGenerativeAI(model="gemini-3-pro", base_url=url, api_key="unused"),
+    ],
+    ids=["Mistral", "Gemini"],
+)
+def test_any_class_that_takes_the_choice_has_its_calls_forbidden(server, look, model):
+    guard = TurnGuardMiddleware(max_steps=1)
+    agent = create_agent(model(server.url), [tool(look, description="Looks.")], middleware=[guard])
+    assert agent.invoke({"messages": "go"})["messages"][-1].text == ANSWER
+    assert [it.may_call for it in server.requests] == [True, False]
+
+
+def test_a_class_that_drops_the_choice_has_its_calls_refused_once(server, look):
+    class Dropping(ChatOpenAI):
+        def bind_tools(self, tools, tool_choice=None):
+            return super().bind_tools(tools)
+
+    server.model, guard = until_refused(), TurnGuardMiddleware(max_steps=1)
+    model = Dropping(model="m", base_url=server.url, **CLIENT)
+    agent = create_agent(model, [tool(look, description="Looks.")], middleware=[guard])
+    assert agent.invoke({"messages": "go"})["messages"][-1].text == ANSWER
+    assert (len(server.requests), look.runs) == (3, ["a"])

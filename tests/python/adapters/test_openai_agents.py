@@ -25,10 +25,10 @@ from agents.testing import ScriptedModel, assistant_message, function_call
 from provider import ANSWER, LADDER, LOG, REMINDERS, level, levels, looping, once, until_refused
 from turnguard import STOPPED_TEXT, TurnGuardError
 from turnguard.openai_agents import with_turn_guard
-from turnguard.openai_agents._run import Run
+from turnguard.openai_agents._run import AgentRun
 
 from .drivers import agents_model
-from .test_output import saved_path
+from .test_output import saved_text
 
 A = ("look", {"path": "a"})
 
@@ -61,10 +61,17 @@ def test_the_default_turn_limit_fires_before_the_stop(build, look):
     assert Runner.run_sync(build(look), "go", max_turns=13).final_output == ANSWER
 
 
-def test_an_earlier_stop_fits_the_default_turn_limit(server, look):
+@pytest.mark.parametrize("options", [{"max_steps": 9}, {"thresholds": {"stop": 9}}])
+def test_an_earlier_stop_fits_the_default_turn_limit(server, look, options):
     agent = Agent(name="brief", model=agents_model(server.url), tools=[function_tool(look)])
-    guarded = with_turn_guard(agent, thresholds={"stop": 9})
-    assert Runner.run_sync(guarded, "go").final_output == ANSWER
+    assert Runner.run_sync(with_turn_guard(agent, **options), "go").final_output == ANSWER
+
+
+def test_an_agent_that_cannot_page_gets_whole_outputs_after_a_handoff(build, server, look):
+    moves = iter([[A], [("transfer_to_second", {})], ANSWER])
+    server.model, look.answer = (lambda request: next(moves)), LOG
+    run(build(look, handoffs=[build(name="second")]))
+    assert [it.results[0] == LOG for it in server.requests[1:]] == [False, True]
 
 
 def test_a_repeated_id_stops_a_model_from_the_runs_config_on_time(build, server, look):
@@ -80,7 +87,7 @@ def test_one_id_twice_in_a_step_is_one_call(build, server, look):
     assert (levels(server.last), len(server.requests)) == (LADDER, 13)
 
 
-def test_an_id_from_an_earlier_turn_is_a_new_call(build, look):
+def test_an_id_from_an_earlier_turn_is_a_new_call(build, look, tmp_path):
     model = ScriptedModel([[function_call(*A, call_id="call")], [assistant_message(ANSWER)]] * 2)
     agent, session = build(look, model=model), SQLiteSession("1")
     run(agent, session=session)
@@ -88,7 +95,7 @@ def test_an_id_from_an_earlier_turn_is_a_new_call(build, look):
     run(agent, session=session)
     *_, preview = (it["output"] for it in model.calls[-1].input if "output" in it)
     assert len(preview) < 5000
-    assert Path(saved_path(preview)).read_text() == LOG
+    assert saved_text(preview, tmp_path) == LOG
 
 
 def test_an_empty_id_is_the_sdks_error(build, look):
@@ -145,7 +152,7 @@ def test_wrong_use_is_refused(build):
         with_turn_guard("agent")
 
 
-def test_mcp_tools_are_guarded(build, server):
+def test_mcp_tools_are_guarded(build, server, tmp_path):
     async def ask():
         command = {
             "command": sys.executable,
@@ -156,7 +163,7 @@ def test_mcp_tools_are_guarded(build, server):
 
     server.model = once(A, A)
     asyncio.run(ask())
-    assert [Path(saved_path(it)).read_text()[:6] for it in server.last.results] == ["run 1\n"] * 2
+    assert [saved_text(it, tmp_path)[:6] for it in server.last.results] == ["run 1\n"] * 2
 
 
 def test_previews_carry_over_a_handoff_to_a_guarded_agent(build, server, look):
@@ -236,6 +243,14 @@ def test_a_conversation_that_the_server_keeps_is_guarded(build, look):
     assert model.calls[-1].model_settings.tool_choice == "none"
 
 
+def test_a_result_whose_call_the_server_holds_is_not_mended(build, look):
+    model = ScriptedModel([[assistant_message(ANSWER)]])
+    result = {"type": "function_call_output", "call_id": "held", "output": "found"}
+    config = RunConfig(model=model)
+    Runner.run_sync(build(look), [result], previous_response_id="resp_1", run_config=config)
+    assert model.calls[0].input == [result]
+
+
 def test_an_agent_that_is_a_tool_has_turns_of_its_own(build, server, look):
     def model(request):
         if request.prompt == "inner":
@@ -248,7 +263,9 @@ def test_an_agent_that_is_a_tool_has_turns_of_its_own(build, server, look):
     assert "helper" in server.last.tools
 
 
-def test_both_duplicates_get_the_preview_when_the_second_is_the_one_that_ran(build, server):
+def test_both_duplicates_get_the_preview_when_the_second_is_the_one_that_ran(
+    build, server, tmp_path
+):
     arrivals, ran = [], asyncio.Event()
 
     @tool_input_guardrail
@@ -265,13 +282,13 @@ def test_both_duplicates_get_the_preview_when_the_second_is_the_one_that_ran(bui
 
     server.model = once(A, A)
     run(build(look))
-    assert [Path(saved_path(it)).read_text() for it in server.last.results] == [LOG, LOG]
+    assert [saved_text(it, tmp_path) for it in server.last.results] == [LOG, LOG]
 
 
 def test_an_agent_keeps_no_finished_run(build, server):
     def live_runs():
         gc.collect()
-        return sum(type(it) is Run for it in gc.get_objects())
+        return sum(type(it) is AgentRun for it in gc.get_objects())
 
     def count(path: str):
         return str(live_runs())

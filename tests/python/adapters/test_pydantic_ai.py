@@ -1,6 +1,5 @@
 import asyncio
 import json
-from pathlib import Path
 
 import pytest
 from provider import ANSWER, LADDER, LOG, REMINDERS, levels, looping, once
@@ -14,6 +13,8 @@ from pydantic_ai import (
     RunContext,
     Tool,
     ToolReturn,
+    UsageLimitExceeded,
+    UsageLimits,
 )
 from pydantic_ai.capabilities import HandleDeferredToolCalls
 from pydantic_ai.exceptions import OutputRetriesExceeded, ToolFailed, ToolRetriesExceeded
@@ -22,15 +23,15 @@ from turnguard import STOPPED_TEXT, run_saved_output_tool
 from turnguard.pydantic_ai import TurnGuardCapability
 
 from .drivers import pydantic_model
-from .test_output import saved_path
+from .test_output import saved_text
 
 A = ("look", {"path": "a"})
 
 
 @pytest.fixture
 def build(server, tmp_path):
-    def build(*tools, others=(), **settings):
-        guard = TurnGuardCapability(output_dir=tmp_path, reminders=REMINDERS)
+    def build(*tools, others=(), max_steps=None, **settings):
+        guard = TurnGuardCapability(output_dir=tmp_path, reminders=REMINDERS, max_steps=max_steps)
         model = pydantic_model(server.url)
         return Agent(model, tools=tools, capabilities=[guard, *others], **settings)
 
@@ -41,6 +42,13 @@ def test_the_history_holds_what_the_tools_returned(build, look):
     look.answer = LOG
     requests = build(look).run_sync("go").new_messages()[2::2]
     assert [part.content for it in requests for part in it.parts] == [LOG] * 12
+
+
+def test_max_steps_gives_an_answer_within_the_request_limit(build, look):
+    limits = UsageLimits(request_limit=5)
+    assert build(look, max_steps=4).run_sync("go", usage_limits=limits).output == ANSWER
+    with pytest.raises(UsageLimitExceeded):
+        build(look, max_steps=5).run_sync("go", usage_limits=limits)
 
 
 def test_a_stream_of_events_ends_with_an_answer(build, server, look):
@@ -99,25 +107,25 @@ def test_a_tool_that_asks_for_approval_asks_for_each_duplicate(build, server):
     assert (runs, [it == "found" for it in server.last.results]) == (["a"] * 2, [False, True, True])
 
 
-def test_the_result_of_an_external_call_is_saved(build, server, look):
+def test_the_result_of_an_external_call_is_saved(build, server, look, tmp_path):
     server.model = once(A)
     agent = build(Tool(look, requires_approval=True), output_type=[str, DeferredToolRequests])
     paused = agent.run_sync("go")
     results = DeferredToolResults(calls={paused.output.approvals[0].tool_call_id: LOG})
     stored = paused.all_messages_json()
     agent.run_sync(message_history=paused.all_messages(), deferred_tool_results=results)
-    assert Path(saved_path(server.last.results[0])).read_text() == LOG
+    assert saved_text(server.last.results[0], tmp_path) == LOG
     assert paused.all_messages_json() == stored
 
 
-def test_files_and_metadata_outlast_a_preview_and_a_reminder(build, server, look):
+def test_files_and_metadata_outlast_a_preview_and_a_reminder(build, server, look, tmp_path):
     image = BinaryContent(b"\x89PNG", media_type="image/png")
     look.answer = ToolReturn([LOG, image], metadata={"rows": 8000})
     part = build(look).run_sync("go").all_messages()[-2].parts[0]
     assert (part.files, part.metadata, len(look.runs)) == ([image], {"rows": 8000}, 12)
     *_, result, shown = server.last.messages
     assert "level 3" in result["content"]
-    assert Path(saved_path(json.loads(result["content"])[0])).read_text() == LOG
+    assert saved_text(json.loads(result["content"])[0], tmp_path) == LOG
     assert "data:image/png" in str(shown)
 
 

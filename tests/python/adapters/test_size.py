@@ -1,8 +1,6 @@
 """What every adapter does when a turn outgrows its window, or a reply its cap."""
 
 import json
-import re
-from pathlib import Path
 
 import pytest
 from agents import ModelBehaviorError
@@ -10,6 +8,7 @@ from provider import ANSWER, RUNAWAY, Move, reads_on, text_at
 from turnguard import STOPPED_TEXT
 
 from .drivers import OpenAIAgentsResponses
+from .test_output import saved_text
 
 pytestmark = pytest.mark.every_api
 
@@ -26,19 +25,21 @@ def write():
     return write
 
 
-def test_a_long_turn_fits_and_loses_nothing(make, mode, server):
+def test_a_long_turn_fits_and_loses_nothing(make, mode, server, tmp_path):
     def look(path: str):
         return text_at(path)
 
     server.model, events = reads_on(20), []
     server.prompt_tokens = lambda request: len(json.dumps(request.body)) // 3
-    reply = make(look, max_context_tokens=32_000, on_event=events.append).run(mode)
+    reply = make(look, max_context_tokens=32_000, output_dir=tmp_path, on_event=events.append).run(
+        mode
+    )
     assert reply.output == ANSWER
     assert [it.refusal for it in server.requests] == [None] * 21
     assert max(map(server.prompt_tokens, server.requests)) < 32_000
     assert 0 < [it.type for it in events].count("cleared") <= 4
     pointer, *_, latest = server.last.results
-    assert Path(re.search(r"/\S+\.txt", pointer)[0]).read_text() == text_at("part 0")
+    assert saved_text(pointer, tmp_path) == text_at("part 0")
     assert latest == text_at("part 19")
 
 
@@ -67,9 +68,9 @@ def test_a_model_that_keeps_being_cut_is_stopped(make, server, write):
 
 
 def test_text_that_runs_away_is_hung_up_on(make, server, look):
-    server.model, server.rests_at, events = (lambda request: RUNAWAY), 100, []
+    server.model, server.rests_at, events = (lambda request: RUNAWAY), 250, []
     reply = make(look, on_event=events.append).run("stream")
-    assert 0 < len(reply.output) < 10_000
+    assert 0 < len(reply.output) < 40_000
     assert RUNAWAY.startswith(reply.output)
     assert server.last.hung_up.wait(20)
     assert [it.part for it in events if it.type == "runaway_text"] == ["text"]

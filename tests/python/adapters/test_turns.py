@@ -165,9 +165,9 @@ def test_a_separate_reminder_is_a_message_of_its_own(make, mode, server, look):
     assert said == [0, *LADDER[2:]]
 
 
-def test_each_event_is_reported_once(make, mode, look):
+def test_each_event_is_reported_once(make, mode, look, tmp_path):
     look.answer, events = LOG, []
-    make(look, on_event=events.append).run(mode)
+    make(look, output_dir=tmp_path, on_event=events.append).run(mode)
     assert [it.count for it in events if it.type == "repeat"] == list(range(2, 13))
     saves = [it.tool_call_id for it in events if it.type == "save"]
     assert len(saves) == len(set(saves)) == 12
@@ -202,7 +202,7 @@ def test_an_answer_with_a_stray_call_is_kept(make, mode, server, look):
 def test_observing_changes_nothing(make, server, look, tmp_path):
     server.model = lambda request: [A, A] if len(request.results) < 26 else ANSWER
     look.answer, events = LOG[:60_000], []
-    reply = make(look, observe=True, on_event=events.append).ask()
+    reply = make(look, observe=True, output_dir=tmp_path, on_event=events.append).ask()
     assert (reply.output, reply.stop, len(look.runs)) == (ANSWER, None, 26)
     assert (server.last.results, server.last.tools) == ([look.answer] * 26, ["look"])
     assert ("stop" in [it.type for it in events], list(tmp_path.iterdir())) == (True, [])

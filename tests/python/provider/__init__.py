@@ -130,7 +130,10 @@ class _Handler(BaseHTTPRequestHandler):
             sent = self._sent(self.server.model(request), request)
         except Refused as refusal:
             request.refusal = str(refusal)
-            return self._send(400, "application/json", json.dumps(api.error(str(refusal))))
+            if refusal.status == 200:
+                return self._send(200, "text/event-stream", api.error_event(str(refusal)))
+            error = json.dumps(api.error(str(refusal)))
+            return self._send(refusal.status, "application/json", error)
         if not (body.get("stream") or "alt=sse" in self.path):
             return self._send(200, "application/json", json.dumps(api.whole(sent)))
         events = api.events(sent)

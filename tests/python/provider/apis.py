@@ -10,7 +10,12 @@ from uuid import uuid4
 
 
 class Refused(Exception):
-    """Raised by a model, or by a provider's rule, to answer with a 400."""
+    """Raised by a model, or by a provider's rule, to answer with an error."""
+
+    def __init__(self, message, status=400):
+        """With a status of 200, it is the first event of a stream."""
+        super().__init__(message)
+        self.status = status
 
 
 @dataclass
@@ -24,6 +29,8 @@ class Move:
     """The cap is hit after this many characters of the last call's arguments."""
     hides_cut: bool = False
     """As vLLM may: only the usage shows the cut."""
+    finish: str | None = None
+    """Chat's finish reason, if it is not to be the true one."""
 
 
 @dataclass
@@ -59,6 +66,9 @@ class Chat:
     def error(self, message):
         return {"error": {"message": message, "type": "BadRequestError", "code": 400}}
 
+    def error_event(self, message):
+        return f"data: {json.dumps(self.error(message))}\n\n"
+
     def whole(self, sent):
         calls = [
             {"index": at, "id": id, "type": "function", "function": {"name": n, "arguments": args}}
@@ -74,7 +84,7 @@ class Chat:
             "object": "chat.completion",
             "created": 1,
             "model": self.body["model"],
-            "choices": [{"index": 0, "message": message, "finish_reason": reason}],
+            "choices": [{"index": 0, "message": message, "finish_reason": sent.move.finish or reason}],
             "usage": {**usage, "total_tokens": sum(usage.values())},
         }
 
@@ -140,6 +150,9 @@ class Anthropic:
 
     def error(self, message):
         return {"type": "error", "error": {"type": "invalid_request_error", "message": message}}
+
+    def error_event(self, message):
+        return _named([self.error(message)])[0]
 
     def whole(self, sent):
         move = sent.move
@@ -207,7 +220,12 @@ class Responses(Chat):
                 result = {"tool_call_id": item["call_id"], "content": item["output"]}
                 self.messages.append({"role": "tool", **result})
             else:
-                self.messages.append(dict(item))
+                self.messages.append({"role": "other", **item})
+
+    def error_event(self, message):
+        failed = self.whole(Sent(Move(), [], 0, 0)) | {"status": "failed"}
+        failed["error"] = {"code": "context_length_exceeded", "message": message}
+        return _named([{"type": "response.failed", "sequence_number": 0, "response": failed}])[0]
 
     def whole(self, sent):
         status = "incomplete" if sent.hit_cap else "completed"
@@ -288,6 +306,46 @@ class Gemini(Chat):
         return [f"data: {json.dumps(it)}\r\n\r\n" for it in chunks]
 
 
+class Converse(Chat):
+    """Bedrock's, without streaming. It has no tool choice of none."""
+
+    path = "/converse"
+    forbids_calls = False
+
+    def __init__(self, body):
+        self.body, self.cap = body, body.get("inferenceConfig", {}).get("maxTokens")
+        self.tools = [it["toolSpec"]["name"] for it in body.get("toolConfig", {}).get("tools", [])]
+        self.messages = []
+        for message in body["messages"]:
+            blocks = message["content"]
+            if message["role"] == "assistant":
+                calls = [{"id": it["toolUse"]["toolUseId"]} for it in blocks if "toolUse" in it]
+                self.messages.append({**message, "tool_calls": calls})
+                continue
+            for block in blocks:
+                if result := block.get("toolResult"):
+                    tool = {**result, "role": "tool", "tool_call_id": result["toolUseId"]}
+                self.messages.append(tool if result else {"role": "user", "content": [block]})
+
+    def check(self):
+        if not self.tools and any(it["role"] == "tool" for it in self.messages):
+            raise Refused("The toolConfig field must be defined when using toolUse blocks.")
+
+    def error(self, message):
+        return {"message": message}
+
+    def whole(self, sent):
+        calls = [{"toolUseId": id, "name": n, "input": json.loads(it)} for id, n, it in sent.calls]
+        content = [{"toolUse": it} for it in calls] or [{"text": sent.move.text}]
+        usage = {"inputTokens": sent.input_tokens, "outputTokens": sent.output_tokens}
+        return {
+            "output": {"message": {"role": "assistant", "content": content}},
+            "stopReason": "tool_use" if calls else "end_turn",
+            "usage": {**usage, "totalTokens": sum(usage.values())},
+            "metrics": {"latencyMs": 1},
+        }
+
+
 def _named(events):
     return [f"event: {it['type']}\ndata: {json.dumps(it)}\n\n" for it in events]
 
@@ -317,4 +375,4 @@ def _as_chat(message):
     ]
 
 
-APIS = [Chat, Anthropic, Responses, Gemini]
+APIS = [Chat, Anthropic, Responses, Gemini, Converse]

@@ -41,7 +41,7 @@ Context = RunContextWrapper[Any]
 def with_turn_guard(agent: AgentT, **options: Unpack[AdapterOptions]) -> AgentT:
     """A copy of `agent` whose turns are guarded. Takes `TurnGuard`'s options, and `cap`.
 
-    Set `max_steps` below the run's `max_turns`, or the SDK may end the run first, with an exception.
+    Set `max_steps` below the run's `max_turns`, or the SDK may raise before the model answers.
     """
     if not isinstance(agent, Agent):
         raise wrong_type("agent", "an Agent", agent)

@@ -76,7 +76,7 @@ class AgentRun(Run[ModelMessage]):
 
 
 def model_info(model: Model, settings: Mapping[str, Any]) -> ModelInfo:
-    """A model that holds others in a way of its own gets no cap from us, which could raise theirs."""
+    """A model that holds others in its own way gets no cap from us, which could raise theirs."""
     where = type(model).__name__, model.base_url or "", model.model_name
     info = ModelInfo.of(*where, settings, model.settings or {})
     return info._replace(cap_is_fixed=any(isinstance(it, Model) for it in held_by(model)))

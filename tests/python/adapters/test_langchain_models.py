@@ -11,7 +11,7 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.runnables import ConfigurableField
 from langchain_core.tools import tool
 from langchain_google_genai import ChatGoogleGenerativeAI
-from langchain_mistralai import ChatMistralAI
+from langchain_groq import ChatGroq
 from langchain_openai import ChatOpenAI
 from provider import ANSWER, Refused, until_refused
 from turnguard.langchain import TurnGuardMiddleware
@@ -126,10 +126,10 @@ def test_a_model_with_no_field_for_the_cap_gets_it_as_a_setting(ask):
 @pytest.mark.parametrize(
     "model",
     [
-        lambda url: ChatMistralAI(model="m", base_url=url, api_key="unused"),
+        lambda url: ChatGroq(model="m", base_url=url, api_key="unused"),
         lambda url: ChatGoogleGenerativeAI(model="gemini-3-pro", base_url=url, api_key="unused"),
     ],
-    ids=["Mistral", "Gemini"],
+    ids=["Groq", "Gemini"],
 )
 def test_any_class_that_takes_the_choice_has_its_calls_forbidden(server, look, model):
     guard = TurnGuardMiddleware(max_steps=1)

@@ -27,7 +27,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("RESULT_FIELDS", turnguard::bindings::RESULT_FIELDS)?;
     module.add("STORE_SECONDS", turnguard::bindings::STORE_SECONDS)?;
     module.add("STORE_TIMED_OUT", turnguard::bindings::STORE_TIMED_OUT)?;
-    module.add_class::<conversation::Conversation>()?;
+    module.add_class::<conversation::Run>()?;
     module.add_class::<conversation::Setup>()?;
     module.add_class::<guard::Guard>()?;
     module.add_class::<runaway::RepetitionWatch>()?;

@@ -2,11 +2,9 @@
 
 use napi_derive::napi;
 use serde_json::json;
-use turnguard::bindings::{self, CapFacts};
 use turnguard::{CapRequest, ContextOverflow, ContextUsage, Naming, ProviderError};
 
 use crate::json::{Result, parse, print, thrown};
-use crate::settings::SettingsHandle;
 
 /// What the TypeScript side must know to gather core's input.
 #[napi(catch_unwind)]
@@ -93,42 +91,4 @@ impl CapAttempt {
 
 fn print_overflow(overflow: ContextOverflow) -> Result<String> {
     print(&(overflow.to_string(), overflow))
-}
-
-#[napi]
-#[derive(Debug)]
-pub struct Caps(bindings::Caps);
-
-#[napi]
-impl Caps {
-    #[napi(constructor, catch_unwind)]
-    pub fn new(options: String, settings: &SettingsHandle) -> Result<Self> {
-        Ok(Self(bindings::Caps::new(request(&options)?, settings)))
-    }
-
-    #[napi(catch_unwind)]
-    pub fn begin(&self, facts: String) -> Result<CappedCall> {
-        let facts = CapFacts::from_json(&parse(&facts)?, Naming::Camel).map_err(thrown)?;
-        Ok(CappedCall(self.0.begin(facts)))
-    }
-}
-
-#[napi]
-#[derive(Debug)]
-pub struct CappedCall(bindings::CappedCall);
-
-#[napi]
-impl CappedCall {
-    /// The change, the cap on the wire, and the events since the last time.
-    #[napi(catch_unwind)]
-    pub fn state(&mut self) -> Result<String> {
-        print(&(self.0.change(), self.0.cap_on_wire(), self.0.take_events()))
-    }
-
-    /// `true`, `false`, or the overflow to throw.
-    #[napi(catch_unwind)]
-    pub fn retry(&mut self, error: String) -> Result<String> {
-        let again = self.0.retry(&ProviderError::from_json(&parse(&error)?));
-        again.map_or_else(print_overflow, |again| print(&again))
-    }
 }

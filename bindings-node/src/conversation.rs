@@ -1,106 +1,110 @@
-//! Core's conversation, for the adapter. Its heavy work is done on libuv's thread pool.
+//! Core's conversation and model call, for the adapter. All but a stream's pieces is done on the pool.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use napi::bindgen_prelude::{AsyncTask, External};
+use napi::bindgen_prelude::Utf16String;
 use napi_derive::napi;
-use turnguard::bindings::{Conversation, Host, Setup};
-use turnguard::{Naming, Options, ProviderError};
+use serde::Serialize;
+use turnguard::bindings::{self, ServerLimits, Setup, StoreAnswer, TaskState};
+use turnguard::{CapRequest, Error, Naming};
 
 use crate::json::{Result, parse, print, thrown};
-use crate::offload::{Background, in_background};
 use crate::settings::SettingsHandle;
+use crate::task::{Work, start, text};
 
-type SetupHandle = External<Setup>;
-type ConversationHandle = External<Arc<Mutex<Conversation>>>;
+/// What the runs of one adapter share.
+#[napi]
+#[derive(Debug)]
+pub struct AdapterSetup(Setup, ServerLimits);
+
+#[napi]
+impl AdapterSetup {
+    #[napi(constructor, catch_unwind)]
+    pub fn new(settings: &SettingsHandle, cap: Option<String>) -> Result<Self> {
+        let read = |cap: String| CapRequest::from_json(&parse(&cap)?, Naming::Camel).map_err(thrown);
+        Ok(Self(Setup::new(settings), ServerLimits::new(cap.map(read).transpose()?)))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn adds_reader_to(&self, tools: Vec<String>) -> bool {
+        self.0.adds_reader_to(&tools)
+    }
+}
+
+#[napi]
+#[derive(Debug)]
+pub struct AdapterRun(Arc<Mutex<bindings::AdapterRun>>);
+
+#[napi]
+impl AdapterRun {
+    #[napi(constructor, catch_unwind)]
+    pub fn new(setup: &AdapterSetup) -> Self {
+        Self(Arc::new(bindings::AdapterRun::new(&setup.0, &setup.1).into()))
+    }
+
+    /// Catches up with the history, and begins a model call.
+    #[napi(catch_unwind)]
+    pub fn begin(
+        &self,
+        unchanged: u32,
+        mut messages: Vec<Vec<Utf16String>>,
+        request: String,
+        call: String,
+    ) -> Result<Work> {
+        self.start(messages.iter().flatten().map(|part| part.len()).sum(), move |run, _| {
+            let messages = messages.drain(..).map(|it| it.into_iter().map(text).collect());
+            run.conversation().catch_up_json(unchanged as usize, messages.collect(), &request);
+            run.begin(&call).map(TaskState::Done)
+        })
+    }
+
+    #[napi(catch_unwind)]
+    pub fn next_request(&self) -> Result<Work> {
+        self.start(0, |run, answers| Ok(run.next_request(answers)))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn on_delta(&self, part: String, piece: String, tool: String, id: String) -> bool {
+        lock(&self.0).on_delta(&part, &piece, &tool, &id)
+    }
+
+    #[napi(catch_unwind)]
+    pub fn on_reply(&self, reply: String, can_resend: bool) -> Result<Work> {
+        self.start(0, move |run, _| Ok(TaskState::Done(run.on_reply(&reply, can_resend))))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn on_error(&self, error: String, can_resend: bool) -> Result<Work> {
+        let error = parse(&error)?;
+        self.start(0, move |run, _| Ok(TaskState::Done(run.on_error(&error, can_resend))))
+    }
+
+    /// The page, or `null` if the history does not hold that output.
+    #[napi(catch_unwind)]
+    pub fn read_saved_output(&self, args: String) -> Result<Work> {
+        let args = parse(&args).unwrap_or_default();
+        self.start(0, move |run, _| Ok(TaskState::Done(run.conversation().read_saved_output(&args))))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn take_events(&self) -> Result<String> {
+        print(&lock(&self.0).take_events())
+    }
+}
+
+type Outcome<T> = std::result::Result<TaskState<T>, Error>;
+
+impl AdapterRun {
+    fn start<T: Serialize>(
+        &self,
+        bytes: usize,
+        mut work: impl FnMut(&mut bindings::AdapterRun, Vec<StoreAnswer>) -> Outcome<T> + Send + 'static,
+    ) -> Result<Work> {
+        let run = Arc::clone(&self.0);
+        start(bytes, move |answers| work(&mut lock(&run), answers))
+    }
+}
 
 pub fn lock<T>(state: &Mutex<T>) -> MutexGuard<'_, T> {
     state.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-#[napi(catch_unwind)]
-pub fn new_setup(options: String, has_store: bool) -> Result<SetupHandle> {
-    let options = Options::from_json(&parse(&options)?, Naming::Camel).map_err(thrown)?;
-    let setup = Setup::new(options, Naming::Camel, Host::EditsRequests, has_store);
-    setup.map(External::new).map_err(thrown)
-}
-
-#[napi(catch_unwind)]
-pub fn settings_of_setup(setup: &SetupHandle) -> SettingsHandle {
-    External::new(Arc::clone(setup.settings()))
-}
-
-#[napi(catch_unwind)]
-pub fn adds_reader_to(setup: &SetupHandle, tools: Vec<String>) -> bool {
-    setup.adds_reader_to(&tools)
-}
-
-#[napi(catch_unwind)]
-pub fn new_conversation(setup: &SetupHandle) -> ConversationHandle {
-    External::new(Arc::new(Conversation::new(setup).into()))
-}
-
-#[napi(catch_unwind)]
-pub fn catch_up(
-    conversation: &ConversationHandle,
-    unchanged: u32,
-    messages: Vec<Vec<String>>,
-    facts: String,
-) -> AsyncTask<Background> {
-    let conversation = Arc::clone(conversation);
-    in_background(move || {
-        lock(&conversation).catch_up_json(unchanged as usize, messages, &facts);
-        None
-    })
-}
-
-/// Resolves to the request, or to a list of what the store must save first.
-#[napi(catch_unwind)]
-pub fn before_request(conversation: &ConversationHandle) -> AsyncTask<Background> {
-    let conversation = Arc::clone(conversation);
-    in_background(move || {
-        let request = lock(&conversation).before_request();
-        request.map_or_else(|unsaved| print(&unsaved), |request| print(&request)).ok()
-    })
-}
-
-#[napi(catch_unwind)]
-pub fn note_stored(
-    conversation: &ConversationHandle,
-    name: String,
-    succeeded: bool,
-    path_or_error: String,
-) {
-    lock(conversation)
-        .stored(&name, if succeeded { Ok(path_or_error) } else { Err(path_or_error) });
-}
-
-/// The tokens that the provider has counted, and an estimate of the rest.
-#[napi(catch_unwind)]
-pub fn conversation_usage(conversation: &ConversationHandle) -> Result<String> {
-    let usage = lock(conversation).usage();
-    print(&(usage.used_context_tokens, usage.estimated_tail_tokens))
-}
-
-/// The event and whether the reply is to end, once a part has become a loop.
-#[napi(catch_unwind)]
-pub fn hear(
-    conversation: &ConversationHandle,
-    part: String,
-    piece: String,
-    tool: String,
-    id: String,
-) -> Result<String> {
-    let part = serde_json::from_value(part.into()).ok();
-    print(&part.and_then(|part| lock(conversation).hear(part, &piece, &tool, &id)))
-}
-
-#[napi(catch_unwind)]
-pub fn after_reply(conversation: &ConversationHandle, reply: String) -> Result<String> {
-    print(&lock(conversation).after_reply_json(&reply))
-}
-
-#[napi(catch_unwind)]
-pub fn conversation_cures(conversation: &ConversationHandle, error: String) -> Result<bool> {
-    Ok(lock(conversation).cures(&ProviderError::from_json(&parse(&error)?)))
 }

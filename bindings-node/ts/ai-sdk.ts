@@ -1,19 +1,18 @@
 // The adapter for the Vercel AI SDK, versions 6 and 7.
 
 import type { streamText, ToolSet } from 'ai' with { 'resolution-mode': 'import' };
-import { ModelCall, type Run, type StepFacts } from './ai-sdk/call.js';
-import { dialect } from './ai-sdk/messages.js';
+import { generate, ModelCall, type Run, type StepInfo } from './ai-sdk/call.js';
+import { Conversation } from './ai-sdk/conversation.js';
+import { markMissingResults } from './ai-sdk/messages.js';
 import { Previews } from './ai-sdk/previews.js';
-import { rule } from './ai-sdk/reply.js';
-import type { Model, Settings, StepInput, StepSettings, Tool, ToolChoice } from './ai-sdk/shapes.js';
-import { guardStream } from './ai-sdk/stream.js';
+import type { Execution, Model, Settings, StepInput, StepSettings, Tool, ToolChoice } from './ai-sdk/shapes.js';
+import { stream } from './ai-sdk/stream.js';
 import { guardTool, pagingTool, RunFinder } from './ai-sdk/tools.js';
-import { Caps } from './cap/caps.js';
-import type { CapOptions } from './cap/compute.js';
-import { Conversation } from './conversation/conversation.js';
-import { Setup } from './conversation/setup.js';
-import { plainCopy } from './options/config.js';
-import { SAVED_OUTPUT_TOOL } from './results/saved-output.js';
+import { type CapOptions, capOptionsJson } from './cap/compute.js';
+import { checked } from './errors.js';
+import { type AdapterSetup, native } from './native/index.js';
+import { type Config, configure, plainCopy } from './options/config.js';
+import { readPage, SAVED_OUTPUT_TOOL } from './results/saved-output.js';
 import type { Stop, TurnGuardOptions } from './types.js';
 
 export interface WithTurnGuardOptions extends Omit<TurnGuardOptions, 'concurrent'> {
@@ -54,22 +53,31 @@ export async function stopOf(result: {
 
 const PAGER = SAVED_OUTPUT_TOOL.name;
 
+/** After `maxSteps` come the last step, and one more for a model that could not be kept from calling. */
+const STEPS_TO_END = 2;
+
 class Adapter {
-  readonly #setup: Setup;
-  readonly #caps: Caps | undefined;
-  readonly #finder = new RunFinder();
+  readonly #options: TurnGuardOptions;
+  readonly #config: Config;
+  readonly #setup: AdapterSetup;
+  readonly #finder = new RunFinder<Run & { readonly previews: Previews }>();
   readonly #runs = new WeakMap<StepInput['steps'], Run & { readonly previews: Previews }>();
 
   constructor(given: WithTurnGuardOptions) {
     const { cap, ...options } = plainCopy('options', given);
-    this.#setup = new Setup(options, cap !== undefined);
-    this.#caps = cap === undefined ? undefined : new Caps(cap, this.#setup.config);
+    const own = cap === undefined ? undefined : plainCopy('cap', cap);
+    this.#options = options;
+    this.#config = configure(options);
+    const capJson = own && capOptionsJson({ ...own, env: own.env ?? {} });
+    this.#setup = checked(() => new native.AdapterSetup(this.#config.settings, capJson));
   }
 
   guard(settings: Settings): Settings {
     const { tools, prepareStep, prepareCall, activeTools = settings.experimental_activeTools } = settings;
+    const { maxSteps, observe } = this.#options;
     const guarded: Settings = {
       ...settings,
+      ...(maxSteps && !observe && { stopWhen: settings.stopWhen ?? (({ steps }) => steps.length >= maxSteps + STEPS_TO_END) }),
       ...(tools && { tools: this.#guardTools(settings) }),
       ...(activeTools && { activeTools: this.#withPager(settings, activeTools) }),
       prepareStep: (input) => this.#prepareStep(settings, input),
@@ -87,7 +95,7 @@ class Adapter {
 
   #guardTools({ tools = {}, experimental_toolCallers: callers }: Settings): Record<string, Tool> {
     const all = Object.entries(tools);
-    if (this.#setup.addsReaderTo(Object.keys(tools))) all.push([PAGER, pagingTool(this.#setup)]);
+    if (this.#setup.addsReaderTo(Object.keys(tools))) all.push([PAGER, pagingTool(this.#readSavedOutput)]);
     // Code that calls a tool twice means it.
     const isCalledByCode = (name: string): boolean => Object.hasOwn(callers ?? {}, name);
     return Object.fromEntries(
@@ -95,14 +103,25 @@ class Adapter {
     );
   }
 
+  /** From the history if it holds the output, and otherwise from `load` or a file. */
+  readonly #readSavedOutput = async (args: unknown, { messages }: Execution): Promise<string> => {
+    const run = this.#finder.find(messages);
+    for (const conversation of run ? [run.conversation, ...run.previews.conversations] : []) {
+      const page = await conversation.readSavedOutput(args);
+      if (page !== null) return page;
+    }
+    return readPage(this.#config, args);
+  };
+
   #withPager({ tools }: Settings, activeTools: readonly string[]): readonly string[] {
     return tools && this.#setup.addsReaderTo([...activeTools]) ? [...activeTools, PAGER] : activeTools;
   }
 
   async #prepareStep(settings: Settings, input: StepInput): Promise<StepSettings> {
     const run = this.#runs.get(input.steps) ?? {
-      conversation: new Conversation(this.#setup, dialect),
-      previews: new Previews(this.#setup),
+      conversation: new Conversation(this.#setup, this.#config),
+      previews: new Previews(this.#setup, this.#config, {
+model: input.model.modelId, tools: Object.keys(this.#guardTools(settings)).map((name) => ({ name })) }),
       isStopped: false,
     };
     this.#runs.set(input.steps, run);
@@ -111,8 +130,7 @@ class Adapter {
     const messages = own.messages ? run.previews.restore(own.messages) : input.messages;
 
     const model = await resolveModel(own.model ?? input.model);
-    // `cap` describes one model's window and API.
-    const hasCap = model.provider === input.model.provider && model.modelId === input.model.modelId;
+    const isOtherModel = model.provider !== input.model.provider || model.modelId !== input.model.modelId;
     const forcedChoice = forced(own.toolChoice ?? settings.toolChoice);
     // The model is still made to call a tool, but the AI SDK must accept a reply whose calls are dropped.
     const mayDropCalls = forcedChoice !== undefined && run.isStopped;
@@ -124,10 +142,10 @@ class Adapter {
       ...own,
       ...(own.activeTools && { activeTools: this.#withPager(settings, own.activeTools) }),
       ...(mayDropCalls && { toolChoice: 'auto' }),
-      messages: this.#finder.mark(run, input, messages),
+      messages: this.#finder.mark(run, input, this.#options.observe ? messages : markMissingResults(messages)),
       model: guardModel(model, {
         run,
-        caps: hasCap ? this.#caps : undefined,
+        isOtherModel,
         forcedChoice,
         needsCall,
         clientTools,
@@ -142,25 +160,15 @@ function forced(given: StepSettings['toolChoice']): ToolChoice | undefined {
 }
 
 /** Only the model is given the request as it will be sent, and sees the reply before its calls run. */
-function guardModel(model: Model, facts: StepFacts): Model {
+function guardModel(model: Model, info: StepInfo): Model {
   const { specificationVersion, provider, modelId, supportedUrls } = model;
   return {
     specificationVersion,
     provider,
     modelId,
     supportedUrls,
-    async doGenerate(request) {
-      const call = new ModelCall(model, request, facts);
-      const result = await call.send((sent) => model.doGenerate(sent));
-      const { revise, closing, ending } = rule(call, result.content, result);
-      const added = closing ? [{ type: 'text', text: closing }] : [];
-      return { ...result, ...ending, content: [...result.content.flatMap(revise), ...added] };
-    },
-    async doStream(request) {
-      const call = new ModelCall(model, request, facts);
-      const result = await call.send((sent) => model.doStream(sent));
-      return { ...result, stream: guardStream(call, result.stream) };
-    },
+    doGenerate: async (request) => generate(await ModelCall.begin(model, request, info)),
+    doStream: async (request) => stream(await ModelCall.begin(model, request, info)),
   };
 }
 

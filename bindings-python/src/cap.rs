@@ -4,11 +4,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use pyo3::prelude::*;
 use pyo3::types::PyString;
-use turnguard::bindings::{self, CapFacts};
 use turnguard::{CapRequest, ContextOverflow, ContextUsage, Naming, ProviderError};
 
 use crate::convert::{self, plain, raised};
-use crate::settings::Settings;
 use crate::statics::ContextOverflowError;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -19,8 +17,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(compute_completion_cap, module)?)?;
     module.add_function(wrap_pyfunction!(classify_provider_error, module)?)?;
     module.add_function(wrap_pyfunction!(estimate_tokens, module)?)?;
-    module.add_class::<Caps>()?;
-    module.add_class::<CappedCall>()?;
     module.add_class::<CapGuard>()?;
     module.add_class::<CapAttempt>()
 }
@@ -104,51 +100,5 @@ impl CapAttempt {
     fn retry(&self, error: &Bound<'_, PyString>) -> PyResult<bool> {
         let error = provider_error(error);
         self.lock().retry(&error).map_err(overflow_error)
-    }
-}
-
-#[pyclass(frozen, module = "turnguard._native")]
-struct Caps(bindings::Caps);
-
-#[pymethods]
-impl Caps {
-    #[new]
-    fn new(options: &Bound<'_, PyAny>, settings: &Settings) -> PyResult<Self> {
-        Ok(Self(bindings::Caps::new(request(options)?, &settings.0)))
-    }
-
-    fn begin(&self, facts: &Bound<'_, PyAny>) -> PyResult<CappedCall> {
-        let facts =
-            CapFacts::from_json(&convert::options(facts)?, Naming::Snake).map_err(raised)?;
-        Ok(CappedCall(self.0.begin(facts).into()))
-    }
-}
-
-#[pyclass(frozen, module = "turnguard._native")]
-struct CappedCall(Mutex<bindings::CappedCall>);
-
-impl CappedCall {
-    fn with<T>(&self, work: impl FnOnce(&mut bindings::CappedCall) -> T) -> T {
-        work(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
-    }
-}
-
-#[pymethods]
-impl CappedCall {
-    fn change<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        plain(py, &self.with(|call| call.change()))
-    }
-
-    fn cap_on_wire(&self) -> Option<u64> {
-        self.with(|call| call.cap_on_wire())
-    }
-
-    fn take_events<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        plain(py, &self.with(bindings::CappedCall::take_events))
-    }
-
-    fn retry(&self, error: &Bound<'_, PyString>) -> PyResult<bool> {
-        let error = provider_error(error);
-        self.with(|call| call.retry(&error)).map_err(overflow_error)
     }
 }

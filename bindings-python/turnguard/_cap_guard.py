@@ -14,14 +14,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-def retried(state: _native.CapAttempt | _native.CappedCall, error: object) -> bool:
-    """Gives core the error, and raises the overflow that it may answer with."""
-    try:
-        return state.retry(error_json(error))
-    except ContextOverflowError as overflow:
-        raise overflow from (error if isinstance(error, BaseException) else None)
-
-
 class CapAttempt:
     """One model call, from `CapGuard.begin`. Its cap is the one to send now."""
 
@@ -48,16 +40,19 @@ class CapAttempt:
     def retry(self, error: object) -> bool:
         """Takes the error that the request got.
 
-        True means send again, with the updated cap; False that no cap cures it. Raises
-        `ContextOverflowError` when compaction is the cure.
+        True means send again, with the updated cap; False that no cap would help. Raises
+        `ContextOverflowError` when only compaction would.
         """
-        again = retried(self._state, error)
+        try:
+            again = self._state.retry(error_json(error))
+        except ContextOverflowError as overflow:
+            raise overflow from (error if isinstance(error, BaseException) else None)
         self._read_cap()
         return again
 
 
 class CapGuard:
-    """Chooses the caps for one model on one endpoint, and remembers what the server teaches it.
+    """Chooses the caps for one model on one endpoint, and remembers the server's limits.
 
     Threads and tasks may share one. Usage figures among the options stand in for those that a call
     leaves out.
@@ -80,7 +75,7 @@ class CapGuard:
     def send(self, usage: ContextUsage, send: Callable[[dict[str, Any]], T]) -> T:
         """Calls `send` with the cap, and again with a better one if the server refuses it.
 
-        Raises `ContextOverflowError` when compaction is the cure, and any other error untouched.
+        Raises `ContextOverflowError` when only compaction would, and any other error untouched.
         """
         attempt = self._begin_sending(usage, send)
         while True:

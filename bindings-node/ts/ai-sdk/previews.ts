@@ -1,17 +1,26 @@
 // Shows the caller's `prepareStep` each long result at the size that the model gets it.
 
 import { isDeepStrictEqual } from 'node:util';
-import { Conversation } from '../conversation/conversation.js';
-import type { Setup } from '../conversation/setup.js';
-import { dialect, piecesOf } from './messages.js';
-import type { Message, Piece, StepInput, ToolOutput } from './shapes.js';
+import type { AdapterSetup } from '../native/index.js';
+import type { Config } from '../options/config.js';
+import { jsonText } from '../results/data.js';
+import { Conversation } from './conversation.js';
+import { piecesOf } from './messages.js';
+import type { Message, OfferedTool, Piece, StepInput, ToolOutput } from './shapes.js';
 
 export class Previews {
+  /** They hold the whole outputs, even if `prepareStep` keeps only a preview's path. */
+  readonly conversations: Conversation[] = [];
   /** By the ids of their calls, since version 7 hands out copies of its messages. */
   readonly #known = new Map<string, { readonly own: Message; readonly shown: Message }>();
-  readonly #originals = new WeakMap<ToolOutput, ToolOutput>();
+  /** By what was shown in their place, since `prepareStep` may return copies too. */
+  readonly #originals = new Map<string, ToolOutput>();
 
-  constructor(private readonly setup: Setup) {}
+  constructor(
+    private readonly setup: AdapterSetup,
+    private readonly config: Config,
+    private readonly request: { readonly model: string; readonly tools: readonly OfferedTool[] },
+  ) {}
 
   async show(input: StepInput): Promise<StepInput> {
     const shown = { ...input };
@@ -23,16 +32,13 @@ export class Previews {
   }
 
   /** Loops are judged on what the tools returned, so that goes back in. */
-  restore(messages: readonly Message[]): Message[] {
-    const originalOf = ({ output }: Piece): ToolOutput | undefined => output && this.#originals.get(output);
-    return messages.map((message) => {
-      if (!piecesOf(message).some(originalOf)) return message;
-      const content = piecesOf(message).map((piece) => {
-        const output = originalOf(piece);
-        return output ? { ...piece, output } : piece;
-      });
-      return { ...message, content };
-    });
+  restore(messages: readonly Message[]): readonly Message[] {
+    if (this.#originals.size === 0) return messages;
+    const restored = (piece: Piece): Piece => {
+      const output = piece.output && this.#originals.get(jsonText(piece.output));
+      return output ? { ...piece, output } : piece;
+    };
+    return messages.map((it) => (it.role === 'tool' ? { ...it, content: piecesOf(it).map(restored) } : it));
   }
 
   async #shorten(messages: readonly Message[]): Promise<Message[]> {
@@ -50,13 +56,19 @@ export class Previews {
     const known = this.#known.get(key);
     if (known && isDeepStrictEqual(known.own, own)) return known.shown === known.own ? own : known.shown;
     // The run's own conversation reports the events.
-    const { messages } = await new Conversation(this.setup, dialect, () => {}).prepare([...reply, own], {});
-    const shown = messages.find(({ role }) => role === 'tool') ?? own;
-    for (const [at, { output }] of piecesOf(shown).entries()) {
-      const original = piecesOf(own)[at]?.output;
-      if (output && original && output !== original) this.#originals.set(output, original);
-    }
-    this.#known.set(key, { own, shown });
-    return shown;
+    const conversation = new Conversation(this.setup, { ...this.config, onEvent: undefined });
+    await conversation.begin([...reply, own], this.request, { capIsFixed: true });
+    const edited = (await conversation.nextRequest()).messages.flatMap(piecesOf);
+    const content = piecesOf(own).map((piece) => {
+      const { output } = edited.find((it) => it.output && it.toolCallId === piece.toolCallId) ?? piece;
+      // Out of its context, a result can also look as if it were reminded or mended.
+      if (!output || !piece.output || jsonText(output).length >= jsonText(piece.output).length) return piece;
+      this.#originals.set(jsonText(output), piece.output);
+      return { ...piece, output };
+    });
+    const isShortened = content.some((piece, at) => piece !== own.content[at]);
+    if (isShortened) this.conversations.push(conversation);
+    this.#known.set(key, { own, shown: isShortened ? { ...own, content } : own });
+    return isShortened ? { ...own, content } : own;
   }
 }

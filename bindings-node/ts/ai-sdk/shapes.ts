@@ -15,6 +15,8 @@ export type ToolOutput =
 /** A piece of a message, or of a reply that is whole or streamed. Its `type` says which fields it has. */
 export interface Piece {
   readonly type: string;
+  /** Of a `custom` piece. */
+  readonly kind?: string;
   readonly text?: string;
   readonly id?: string;
   readonly delta?: string;
@@ -49,9 +51,16 @@ export interface ToolChoice {
   readonly type: 'auto' | 'none' | 'required' | 'tool';
 }
 
+export interface OfferedTool {
+  readonly name: string;
+  /** Of a tool that a provider defines, such as `openai.shell`. */
+  readonly id?: string;
+  readonly inputSchema?: unknown;
+}
+
 export interface ModelRequest {
   readonly prompt: readonly Message[];
-  readonly tools?: readonly unknown[] | undefined;
+  readonly tools?: readonly OfferedTool[] | undefined;
   readonly toolChoice?: ToolChoice | undefined;
   readonly responseFormat?: unknown;
   readonly maxOutputTokens?: number | undefined;
@@ -63,7 +72,7 @@ type Tokens = number | { readonly total?: number | undefined };
 
 /** How a reply ended. */
 export interface Ending {
-  readonly finishReason: string | { readonly unified: string };
+  readonly finishReason: string | { readonly unified: string; readonly raw?: string | undefined };
   readonly usage?: { readonly inputTokens?: Tokens; readonly outputTokens?: Tokens };
   readonly providerMetadata?: ProviderData | undefined;
 }
@@ -107,6 +116,7 @@ export interface Settings {
   readonly activeTools?: readonly string[] | undefined;
   readonly experimental_activeTools?: readonly string[] | undefined;
   readonly experimental_toolCallers?: object | undefined;
+  readonly stopWhen?: ((run: Pick<StepInput, 'steps'>) => boolean) | undefined;
   readonly prepareStep?: PrepareStep | undefined;
   readonly experimental_prepareStep?: PrepareStep | undefined;
   readonly prepareCall?: ((call: Settings) => Settings | undefined | PromiseLike<Settings>) | undefined;

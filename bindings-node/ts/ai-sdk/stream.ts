@@ -1,163 +1,154 @@
 // Passes a streamed reply on as it comes, and holds back only what core's ruling may change.
 
-import type { ReplyPart } from '../conversation/outline.js';
-import type { ModelCall } from './call.js';
-import { isCall, rule } from './reply.js';
+import type { NextMove, Ruling } from './outline.js';
+import type { ModelCall, Reply } from './call.js';
+import { isCall } from './messages.js';
 import type { Ending, Piece } from './shapes.js';
 
-/** A stream that has sent only these can start again unnoticed. */
+/** A stream that has passed on only these can start again unnoticed. */
 const PREAMBLE = ['stream-start', 'response-metadata', 'raw'];
-const HEARD: Record<string, ReplyPart> = {
-  'text-delta': 'text',
-  'reasoning-delta': 'thinking',
-  'tool-input-delta': 'call',
-};
 const CLOSING_ID = 'turnguard-stopped';
 
-export function guardStream(call: ModelCall, stream: ReadableStream<Piece>): ReadableStream<Piece> {
-  const source = new Source(call, stream.getReader());
-  const reply = new StreamedReply(call);
-  return new ReadableStream({
-    async pull(controller) {
-      let pieces: Piece[] = [];
-      let isOver = false;
-      while (pieces.length === 0 && !isOver) {
-        const piece = await source.next();
-        pieces = piece ? reply.take(piece) : reply.release();
-        isOver = !piece || reply.hasRunAway;
-      }
-      for (const piece of pieces) controller.enqueue(piece);
-      if (isOver) controller.close();
-      if (reply.hasRunAway) await source.cancel();
-    },
-    cancel: (reason) => source.cancel(reason),
-  });
-}
+type Opened = { readonly stream: ReadableStream<Piece> };
 
-/** Some servers answer 200, and refuse the request in the stream's first event. */
-class Source {
-  #mayRetry = true;
-  #isRetry = false;
+export async function stream(call: ModelCall): Promise<Opened> {
+  const open = () => call.send((request) => call.model.doStream(request));
+  // No reply has come yet that could stand in for a failure.
+  const { accepted } = (await open()) as { accepted: Opened };
+  let reader = accepted.stream.getReader();
+  let reply = new StreamedReply(call);
+  /** The latest that came to its end. */
+  let finished: StreamedReply | undefined;
+  let isRetry = false;
 
-  constructor(
-    private readonly call: ModelCall,
-    private reader: ReadableStreamDefaultReader<Piece>,
-  ) {}
-
-  async next(): Promise<Piece | undefined> {
-    const { value: piece } = await this.reader.read();
-    if (piece?.type === 'stream-start' && this.#isRetry) return this.next();
-    if (piece?.type === 'error' && this.#mayRetry) {
-      try {
-        if (this.call.shouldRetry(piece.error)) return await this.#restart();
-      } catch (error) {
-        this.#mayRetry = false;
-        return { type: 'error', error };
-      }
+  async function take(piece: Piece): Promise<Piece[]> {
+    if (piece.type === 'stream-start' && isRetry) return [];
+    if (piece.type === 'error' && !reply.isSettled) {
+      const move = await call.conversation.onError(piece.error, !reply.hasBegun);
+      return reply.hasBegun ? [...reply.abandon(), piece] : follow(move);
     }
-    this.#mayRetry &&= PREAMBLE.includes(piece?.type ?? '');
-    return piece;
+    const passed = reply.take(piece);
+    if (reply.isSettled || !reply.whole) return passed;
+    finished = reply;
+    return [...passed, ...(await follow(await call.onReply(reply.whole, !reply.hasBegun)))];
   }
 
-  cancel(reason?: unknown): Promise<void> {
-    return this.reader.cancel(reason);
+  async function follow(move: NextMove): Promise<Piece[]> {
+    // This is also how a reply that has run away is hung up on.
+    await reader.cancel();
+    if (move.action === 'deliver') return finished?.deliver(move) ?? [];
+    const sent = await open();
+    if (!('accepted' in sent)) return follow(sent);
+    [reader, reply, isRetry] = [sent.accepted.stream.getReader(), new StreamedReply(call), true];
+    return [];
   }
 
-  async #restart(): Promise<Piece | undefined> {
-    await this.cancel();
-    const { stream } = await this.call.send((request) => this.call.model.doStream(request));
-    this.reader = stream.getReader();
-    this.#isRetry = true;
-    return this.next();
-  }
+  const guarded = new ReadableStream<Piece>({
+    async pull(controller) {
+      for (let pieces: Piece[] = []; pieces.length === 0; ) {
+        const { value: piece } = await reader.read();
+        const failed = (error: unknown): Piece[] => [...reply.abandon(), { type: 'error', error }];
+        pieces = piece ? await take(piece).catch(failed) : reply.abandon();
+        for (const it of pieces) controller.enqueue(it);
+        if (!piece) return controller.close();
+      }
+    },
+    cancel: (reason) => reader.cancel(reason),
+  });
+  return { ...accepted, stream: guarded };
 }
 
 class StreamedReply {
-  hasRunAway = false;
-  #hasFailed = false;
-  /** The reply so far, as `doGenerate` would give it. */
+  /** Some of it has reached the caller. */
+  hasBegun = false;
+  /** It has been delivered or has failed, so core hears no more of it. */
+  isSettled = false;
+  /** Once it has ended: the reply as `doGenerate` would give it. */
+  whole: Reply | undefined;
   readonly #content: Piece[] = [];
-  #held: Piece[] = [];
-  /** The `-start` of each block that has not ended. */
-  readonly #open = new Map<string, Piece>();
-  /** The call whose input is being written. */
-  #unfinished: (Piece & { input: string }) | undefined;
+  readonly #held: Piece[] = [];
+  /** The `-end` of each block that is still open. */
+  readonly #ends = new Map<string, Piece>();
+  /** The calls whose input is being written, by id. */
+  readonly #unfinished = new Map<string | undefined, Piece & { input: string }>();
 
   constructor(private readonly call: ModelCall) {}
 
   /** Returns the pieces that may go on now. */
   take(piece: Piece): Piece[] {
-    this.#hasFailed ||= piece.type === 'error';
-    if (this.#hasFailed) return [...this.release(), piece];
-    if (piece.type === 'finish') return this.#finish(piece as Piece & Ending);
-    this.#note(piece);
+    if (this.isSettled) return this.#withoutLateCalls([piece]);
+    if (PREAMBLE.includes(piece.type)) return [piece];
+    if (piece.type === 'finish') return this.#end(piece as Piece & Ending);
+    const hasRunAway = this.#record(piece);
     const passed = this.#pass(piece);
-    const part = HEARD[piece.type];
-    const tool = part === 'call' ? this.#unfinished : undefined;
-    this.hasRunAway =
-      !!part && this.call.facts.run.conversation.hear(part, piece.delta, tool?.toolName, tool?.toolCallId);
-    return this.hasRunAway ? [...passed, ...this.#endAtCap()] : passed;
-  }
-
-  release(): Piece[] {
-    return this.#held.splice(0);
-  }
-
-  #note(piece: Piece): void {
-    const { type, id = '', delta = '' } = piece;
-    if (type.endsWith('-start') && type !== 'stream-start') this.#open.set(type.replace('start', id), piece);
-    if (type.endsWith('-end')) this.#open.delete(type.replace('end', id));
-    if (type === 'tool-input-start' && !piece.providerExecuted) {
-      this.#unfinished = { type: 'tool-call', toolCallId: id, toolName: piece.toolName ?? '', input: '' };
-    } else if (type === 'tool-input-delta' && id === this.#unfinished?.toolCallId) {
-      this.#unfinished.input += delta;
-    } else if (type === 'text-delta' || type === 'reasoning-delta') {
-      if (delta) this.#content.push({ type: type.replace('-delta', ''), text: delta });
-    } else if (type === 'tool-call' || type === 'file') {
-      if (piece.toolCallId === this.#unfinished?.toolCallId) this.#unfinished = undefined;
-      this.#content.push(piece);
-    }
-  }
-
-  /** In a last step any call may be dropped. Otherwise only one that ends the reply may have been cut. */
-  #pass(piece: Piece): Piece[] {
-    const { type } = piece;
-    if (this.call.facts.run.isStopped) {
-      if (this.#held.length === 0 && !type.startsWith('tool-')) return [piece];
-      this.#held.push(piece);
-      return [];
-    }
-    if (PREAMBLE.includes(type) || type.endsWith('-end')) return [piece];
-    const passed = this.release();
-    (isCall(piece) ? this.#held : passed).push(piece);
-    return passed;
-  }
-
-  #endAtCap(): Piece[] {
-    const ends = [...this.#open.values()].map(({ type, id = '' }) => ({
-      type: type.replace('start', 'end'),
-      id,
-    }));
+    if (!hasRunAway) return passed;
     const ending: Ending =
       this.call.model.specificationVersion === 'v2'
         ? { finishReason: 'length', usage: {} }
         : { finishReason: { unified: 'length' }, usage: { inputTokens: {}, outputTokens: {} } };
-    return [...ends.flatMap((end) => this.#pass(end)), ...this.#finish({ type: 'finish', ...ending })];
+    return [...passed, ...[...this.#ends.values()].flatMap((end) => this.#pass(end)), ...this.#end(ending)];
   }
 
-  #finish(finish: Piece & Ending): Piece[] {
+  /** Returns what was held, when no ruling will come. */
+  abandon(): Piece[] {
+    this.isSettled = true;
+    return this.#withoutLateCalls(this.#held.splice(0));
+  }
+
+  deliver(ruling: Ruling): Piece[] {
+    this.isSettled = true;
+    const { content: _, ...given } = this.whole as Reply;
+    const { revise, closing: delta, ending } = this.call.deliver(this.whole as Reply, ruling);
     // A client may never make a call of input that the cap cut. The model must hear of it all the same.
-    const unfinished = this.#unfinished ? [this.#unfinished] : [];
-    const { revise, closing: delta, ending } = rule(this.call, [...this.#content, ...unfinished], finish);
-    const added = unfinished.flatMap((own) => revise(own).filter((revised) => revised !== own));
-    const closing = delta
-      ? [{ type: 'text-start' }, { type: 'text-delta', delta }, { type: 'text-end' }]
-      : [];
+    const cut = [...this.#unfinished.values()].flatMap((own) => revise(own).filter((it) => it !== own));
+    const closing = delta ? [{ type: 'text-start' }, { type: 'text-delta', delta }, { type: 'text-end' }] : [];
     return [
-      ...this.release().flatMap(revise),
-      ...added,
+      ...this.#held.splice(0).flatMap(revise),
+      ...cut,
       ...closing.map((piece) => ({ ...piece, id: CLOSING_ID })),
-      { ...finish, ...ending },
+      { ...given, ...ending, type: 'finish' },
     ];
+  }
+
+  /** Returns whether to hang up. */
+  #record(piece: Piece): boolean {
+    const { type, id = '', delta = '' } = piece;
+    const [, block = '', phase] = /^(.*)-(start|delta|end)$/.exec(type) ?? [];
+    if (phase === 'start') this.#ends.set(block + id, { type: `${block}-end`, id });
+    if (phase === 'end') this.#ends.delete(block + id);
+    if (type === 'tool-input-start' && !piece.providerExecuted) {
+      this.#unfinished.set(id, { type: 'tool-call', toolCallId: id, toolName: piece.toolName ?? '', input: '' });
+    }
+    if (!phase) {
+      this.#unfinished.delete(piece.toolCallId);
+      this.#content.push(piece);
+    }
+    if (phase !== 'delta' || !delta) return false;
+    if (block !== 'tool-input') {
+      this.#content.push({ type: block, text: delta });
+      return this.call.conversation.onDelta(block === 'text' ? 'text' : 'thinking', delta);
+    }
+    const call = this.#unfinished.get(id);
+    if (call) call.input += delta;
+    return !!call && this.call.conversation.onDelta('call', delta, call.toolName, id);
+  }
+
+  /** In a last step any call or text may be dropped. Otherwise only a call that ends the reply may have been cut. */
+  #pass(piece: Piece): Piece[] {
+    const { isStopped } = this.call.info.run;
+    const passed = isStopped || piece.type.endsWith('-end') ? [] : this.#held.splice(0);
+    (isStopped || isCall(piece) ? this.#held : passed).push(piece);
+    this.hasBegun ||= passed.length > 0;
+    return passed;
+  }
+
+  #end(ending: Ending): Piece[] {
+    this.whole = { ...ending, content: [...this.#content, ...this.#unfinished.values()] };
+    return [];
+  }
+
+  /** No call runs after the stop, even in a reply that failed. */
+  #withoutLateCalls(pieces: Piece[]): Piece[] {
+    return pieces.filter(({ type }) => !(this.call.info.run.isStopped && type.startsWith('tool-')));
   }
 }

@@ -1,6 +1,5 @@
 // Routes each tool's `execute` through the step that called it, and adds the paging tool.
 
-import type { Setup } from '../conversation/setup.js';
 import { SAVED_OUTPUT_TOOL } from '../results/saved-output.js';
 import type { Run } from './call.js';
 import type { Execution, Message, StepInput, Tool } from './shapes.js';
@@ -9,11 +8,11 @@ import type { Execution, Message, StepInput, Tool } from './shapes.js';
  * All that `execute` learns of its run is the step's messages. Version 6 passes the array that
  * `prepareStep` got; version 7 passes a copy of the one that it returned.
  */
-export class RunFinder {
-  readonly #runs = new WeakMap<object, Run>();
+export class RunFinder<Found extends Run> {
+  readonly #runs = new WeakMap<object, Found>();
 
   /** Returns the messages to send. One is a copy that marks the run, since runs may share messages. */
-  mark(run: Run, input: StepInput, messages: readonly Message[]): readonly Message[] {
+  mark(run: Found, input: StepInput, messages: readonly Message[]): readonly Message[] {
     this.#runs.set(input.messages, run);
     // The AI SDK knows a steering message by its identity.
     const at = messages.findLastIndex((message) => !input.experimental_steeringMessages?.includes(message));
@@ -24,13 +23,13 @@ export class RunFinder {
   }
 
   /** Nothing for an approved call, which runs before the first step of the run that resumes. */
-  find(messages: readonly Message[] = []): Run | undefined {
+  find(messages: readonly Message[] = []): Found | undefined {
     const last = messages.findLast((message) => this.#runs.has(message) || message.role !== 'user');
     return this.#runs.get(messages) ?? (last && this.#runs.get(last));
   }
 }
 
-export function guardTool(tool: Tool, finder: RunFinder): Tool {
+export function guardTool(tool: Tool, finder: RunFinder<Run>): Tool {
   const own = tool?.execute;
   if (!own) return tool;
   function execute(input: unknown, execution: Execution): unknown {
@@ -41,7 +40,7 @@ export function guardTool(tool: Tool, finder: RunFinder): Tool {
   return Object.setPrototypeOf({ ...tool, execute }, tool);
 }
 
-export function pagingTool(setup: Setup): Tool {
+export function pagingTool(execute: NonNullable<Tool['execute']>): Tool {
   const schema = (): object => structuredClone(SAVED_OUTPUT_TOOL.parameters);
   const tool = {
     // It is not in the type of the caller's tools.
@@ -56,7 +55,7 @@ export function pagingTool(setup: Setup): Tool {
         jsonSchema: { input: schema, output: schema },
       },
     },
-    execute: (input: unknown) => setup.readSavedOutput(input),
+    execute,
   };
   return tool;
 }

@@ -40,14 +40,14 @@ export interface CapAttempt<Name extends string = string>
   readonly overflow?: ContextOverflowError;
   /**
    * Takes the error that the request got. True means send again, with the updated cap; false that
-   * no cap cures it.
+   * no cap would help.
    *
-   * @throws {ContextOverflowError} When compaction is the cure.
+   * @throws {ContextOverflowError} When only compaction would help.
    */
   retry(error: unknown): boolean;
 }
 
-/** Chooses the caps for one model on one endpoint, and remembers what the server teaches it. */
+/** Chooses the caps for one model on one endpoint, and remembers the server's limits. */
 export class CapGuard<Name extends ProviderName = ProviderName> {
   readonly #guard: NativeCapGuard;
 
@@ -60,7 +60,7 @@ export class CapGuard<Name extends ProviderName = ProviderName> {
    * Calls `send` with the cap, and again with a better one if the server refuses it. Any other
    * error is rethrown untouched.
    *
-   * @throws {ContextOverflowError} When compaction is the cure.
+   * @throws {ContextOverflowError} When only compaction would help.
    */
   async send<T>(usage: ContextUsage, send: (params: CapParams<Name>) => T | PromiseLike<T>): Promise<T> {
     if (typeof send !== 'function') throw wrongType('send', 'a function', send);
@@ -89,13 +89,6 @@ export class CapGuard<Name extends ProviderName = ProviderName> {
   }
 }
 
-/** @internal Gives core the error, and throws the overflow that it may answer with. */
-export function retried(state: Pick<NativeAttempt, 'retry'>, error: unknown): boolean {
-  const outcome: boolean | Overflow = JSON.parse(state.retry(errorJson(error)));
-  if (Array.isArray(outcome)) throw new ContextOverflowError(outcome[0], { ...outcome[1], cause: error });
-  return outcome;
-}
-
 function attemptOf<Name extends string>(state: NativeAttempt): CapAttempt<Name> {
   function currentCap(): object {
     const { contextFull: _, ...cap }: CompletionCap = JSON.parse(state.cap());
@@ -103,7 +96,8 @@ function attemptOf<Name extends string>(state: NativeAttempt): CapAttempt<Name> 
   }
 
   function retry(error: unknown): boolean {
-    const outcome = retried(state, error);
+    const outcome: boolean | Overflow = JSON.parse(state.retry(errorJson(error)));
+    if (Array.isArray(outcome)) throw new ContextOverflowError(outcome[0], { ...outcome[1], cause: error });
     Object.assign(attempt, currentCap());
     return outcome;
   }

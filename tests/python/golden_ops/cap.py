@@ -1,6 +1,4 @@
 import turnguard
-from turnguard._caps import Caps
-from turnguard._config import Config
 
 from . import camel_fields, only, snake_keys
 
@@ -55,35 +53,6 @@ def send(guard, usage, errors):
     return {"sent": sent, "outcome": outcome}
 
 
-def caps(case, _folder):
-    only(case, "options", "cap", "calls")
-    events = []
-    config = Config({**snake_keys(case.get("options", {})), "on_event": events.append})
-    shared = Caps(snake_keys(case["cap"]), config)
-    return [capped_call(shared, events, **script) for script in case["calls"]]
-
-
-def capped_call(shared, events, request, errors=()):
-    events.clear()
-    call = shared.begin(**{**snake_keys(request), "usage": snake_keys(request.get("usage", {}))})
-    changes, outcome = [call.change], "answered"
-    try:
-        for error in errors:
-            if not call.retry(error):
-                outcome = "rethrown"
-                break
-            changes.append(call.change)
-    except turnguard.ContextOverflowError:
-        outcome = "overflow"
-    names = ("capTokens", "thinkingBudgetTokens")
-    event_names = ("type", "toolName", "toolCallId", "oldCap", "newCap")
-    return {
-        "sent": [camel_fields(it, *names) if it else "untouched" for it in changes],
-        "outcome": outcome,
-        "events": [camel_fields(it, *event_names) for it in events],
-    }
-
-
 def repetition_watch(text, _folder):
     def verdict(size):
         watch = turnguard.RepetitionWatch()
@@ -96,7 +65,6 @@ def repetition_watch(text, _folder):
 OPS = {
     "beginUnverified": begin_unverified,
     "capGuard": cap_guard,
-    "caps": caps,
     "classifyProviderError": classify,
     "computeCompletionCap": compute,
     "estimateTokens": lambda request, _folder: turnguard.estimate_tokens(request),

@@ -1,7 +1,6 @@
 use serde_json::{Value, json};
-use turnguard::bindings::{CapFacts, Caps};
 use turnguard::{
-    CapGuard, CapRequest, ContextUsage, Error, Naming, Options, ProviderError, Settings,
+    CapGuard, CapRequest, ContextUsage, Error, Naming, ProviderError,
 };
 
 use crate::only;
@@ -56,29 +55,4 @@ pub fn repetition_watch(input: &Value) -> Value {
     });
     assert!(verdicts.iter().all(|verdict| *verdict == verdicts[0]));
     json!(verdicts[0])
-}
-
-pub fn caps(input: &Value) -> Result<Value, Error> {
-    let options = only(input, &["options", "cap", "calls"]).get("options").cloned();
-    let options = Options::from_json(&options.unwrap_or(json!({})), Naming::Camel)?;
-    let cap = CapRequest::from_json(&input["cap"], Naming::Camel)?;
-    let caps = Caps::new(cap, &Settings::new(options, Naming::Camel)?);
-    input["calls"].as_array().unwrap().iter().map(|script| capped_call(&caps, script)).collect()
-}
-
-fn capped_call(caps: &Caps, script: &Value) -> Result<Value, Error> {
-    let facts = &only(script, &["request", "errors"])["request"];
-    let mut call = caps.begin(CapFacts::from_json(facts, Naming::Camel)?);
-    let mut errors = script["errors"].as_array().into_iter().flatten();
-    let mut sent = Vec::new();
-    let outcome = loop {
-        sent.push(call.change().map_or(json!("untouched"), |change| json!(change)));
-        match errors.next().map(|error| call.retry(&ProviderError::from_json(error))) {
-            None => break "answered",
-            Some(Ok(false)) => break "rethrown",
-            Some(Err(_)) => break "overflow",
-            Some(Ok(true)) => {}
-        }
-    };
-    Ok(json!({ "sent": sent, "outcome": outcome, "events": call.take_events() }))
 }

@@ -16,7 +16,6 @@ fn run(op: &str, input: &Value, dir: &Path) -> Result<Value, Error> {
     match op {
         "beginUnverified" => cap::begin_unverified(input),
         "capGuard" => cap::guard(input),
-        "caps" => cap::caps(input),
         "classifyProviderError" => cap::classify(input),
         "computeCompletionCap" => cap::compute(input),
         "conversation" => conversation::play(input),

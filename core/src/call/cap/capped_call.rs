@@ -71,7 +71,7 @@ pub struct CapChange {
 
 /// The caps of one prompt: at most four.
 #[derive(Clone, Debug)]
-pub struct CappedCall {
+pub(crate) struct CappedCall {
     attempt: CapAttempt,
     own: OwnCap,
     observe: bool,
@@ -125,8 +125,7 @@ impl CappedCall {
     }
 
     /// What to change in the request, as its maker made it. `None` means send it untouched.
-    #[must_use]
-    pub fn change(&self) -> Option<CapChange> {
+    pub(crate) fn change(&self) -> Option<CapChange> {
         let (cap, own_budget) = (self.attempt.cap(), self.own.thinking_budget_tokens);
         let budget = own_budget.and(cap.thinking_budget_tokens);
         let renamed =
@@ -140,8 +139,7 @@ impl CappedCall {
     }
 
     /// The cap that reaches the server now, if it is known.
-    #[must_use]
-    pub fn cap_on_wire(&self) -> Option<u64> {
+    pub(crate) fn cap_on_wire(&self) -> Option<u64> {
         if self.observe { self.own.on_wire() } else { self.attempt.cap().tokens }
     }
 
@@ -151,7 +149,7 @@ impl CappedCall {
     ///
     /// # Errors
     /// When only compaction would help, unless it only observes.
-    pub fn retry(&mut self, error: &ProviderError) -> Result<bool, ContextOverflow> {
+    pub(crate) fn retry(&mut self, error: &ProviderError) -> Result<bool, ContextOverflow> {
         let (old_cap, verdict) = (self.attempt.cap().tokens, self.attempt.classify(error));
         let fix = match (self.fix(&verdict), self.raised) {
             (fix, Some(raised)) => self.fix_raised(raised, fix.ok().flatten(), error),
@@ -164,7 +162,7 @@ impl CappedCall {
 
     /// Takes the size of a reply that hit its cap. If that was a low default, later calls state a
     /// larger one. `true` means that this call can be sent again with it, if `can_resend`.
-    pub fn raise_default(&mut self, output_tokens: u64, can_resend: bool) -> bool {
+    pub(crate) fn raise_default(&mut self, output_tokens: u64, can_resend: bool) -> bool {
         if self.cap_on_wire().is_some() || output_tokens > MOST_LOW_DEFAULT || self.raised.is_some()
         {
             return false;
@@ -190,7 +188,7 @@ impl CappedCall {
     }
 
     /// The `cap_retry` events since the last time.
-    pub fn take_events(&mut self) -> Vec<Event> {
+    pub(crate) fn take_events(&mut self) -> Vec<Event> {
         std::mem::take(&mut self.events)
     }
 

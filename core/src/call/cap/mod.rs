@@ -2,7 +2,6 @@
 
 mod attempt;
 mod capped_call;
-mod caps;
 mod compute;
 mod first_cap;
 mod guard;
@@ -13,9 +12,8 @@ mod provider;
 mod request;
 
 pub use attempt::CapAttempt;
-pub use capped_call::{CapChange, CappedCall};
-pub(crate) use capped_call::{OwnCap, Sender};
-pub use caps::{CapFacts, Caps};
+pub use capped_call::CapChange;
+pub(crate) use capped_call::{CappedCall, OwnCap, Sender};
 pub use compute::{CapReason, CompletionCap, compute_completion_cap};
 pub use guard::CapGuard;
 pub(crate) use memory::{KnownLimits, LimitMemory, lower};
@@ -28,4 +26,4 @@ pub use request::{CAP_ENV_VARS, CapRequest, CapSetting, ContextUsage};
 #[cfg(test)]
 mod tests;
 #[cfg(test)]
-mod wire_tests;
+mod capped_call_tests;

@@ -2,17 +2,19 @@
 
 use std::collections::BTreeMap;
 
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::provider::{CapField, Provider};
 use crate::error::Error;
-use crate::fields::{Fields, MAX_WHOLE, Naming, count, quoted, whole};
+use crate::fields::{self, MAX_WHOLE, Naming, expecting, quoted};
 
 /// The environment variables that set a cap, strongest first. Copy them into [`CapRequest::env`].
 pub const CAP_ENV_VARS: [&str; 2] = ["KIMI_MODEL_MAX_COMPLETION_TOKENS", "KIMI_MODEL_MAX_TOKENS"];
 
 /// How much of the window the prompt takes: the sum of the figures that are given.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct ContextUsage {
     /// The usage that the provider last reported.
     pub used_context_tokens: Option<u64>,
@@ -28,15 +30,7 @@ impl ContextUsage {
     /// # Errors
     /// On an unknown key, or a figure that is not a whole number of 0 or more.
     pub fn from_json(json: &Value, naming: Naming) -> Result<Self, Error> {
-        Fields::read_at("usage", json, naming, Self::read)
-    }
-
-    pub(super) fn read(fields: &mut Fields) -> Result<Self, Error> {
-        Ok(Self {
-            used_context_tokens: fields.count("usedContextTokens")?,
-            estimated_tail_tokens: fields.count("estimatedTailTokens")?,
-            static_prompt_tokens: fields.count("staticPromptTokens")?,
-        })
+        fields::read(json, naming, "usage")
     }
 
     pub(crate) fn total(self) -> Option<u64> {
@@ -116,28 +110,26 @@ impl CapRequest {
     /// # Errors
     /// On an unknown option or provider, or a value of the wrong type or out of range.
     pub fn from_json(json: &Value, naming: Naming) -> Result<Self, Error> {
-        let request = Fields::read(json, naming, |fields| {
-            let provider = fields.text("provider")?.map(|name| name.parse()).transpose()?;
-            let request = Self {
-                provider: provider.unwrap_or(Provider::OpenAi),
-                model: fields.text("model")?,
-                max_context_tokens: fields.count("maxContextTokens")?,
-                usage: ContextUsage::read(fields)?,
-                max_completion_tokens: fields.get(
-                    "maxCompletionTokens",
-                    "a whole number",
-                    whole,
-                )?,
-                max_output_size: fields.count("maxOutputSize")?,
-                existing_cap_tokens: fields.count("existingCapTokens")?,
-                safety_margin_tokens: fields.count("safetyMarginTokens")?.unwrap_or_default(),
-                thinking_budget_tokens: read_budget(fields)?,
-                env: fields.get("env", "an object of strings", read_env)?.unwrap_or_default(),
-            };
-            Ok(provider.map(|_| request))
-        })?;
-        // Checked last, so that a misspelt `provider` is reported as misspelt.
-        request.ok_or_else(|| Error::invalid_option("provider", "a string", "missing"))
+        let given: CapOptions = fields::read(json, naming, "")?;
+        let missing = || Error::invalid_option("provider", "a string", "missing");
+        let CapOptions { used_context_tokens, estimated_tail_tokens, static_prompt_tokens, .. } = given;
+        Ok(Self {
+            provider: given.provider.ok_or_else(missing)?.parse()?,
+            model: given.model,
+            max_context_tokens: given.max_context_tokens,
+            usage: ContextUsage { used_context_tokens, estimated_tail_tokens, static_prompt_tokens },
+            max_completion_tokens: given.max_completion_tokens,
+            max_output_size: given.max_output_size,
+            existing_cap_tokens: given.existing_cap_tokens,
+            safety_margin_tokens: given.safety_margin_tokens,
+            thinking_budget_tokens: given.thinking_budget_tokens.map(Self::budget_of),
+            env: given.env,
+        })
+    }
+
+    /// From a thinking budget as providers write it, where -1 is automatic.
+    pub(crate) fn budget_of(tokens: i64) -> u64 {
+        tokens.try_into().unwrap_or(Self::AUTOMATIC_THINKING)
     }
 
     pub(crate) fn window(&self) -> Option<u64> {
@@ -179,19 +171,28 @@ impl CapRequest {
     }
 }
 
-pub(super) fn read_budget(fields: &mut Fields) -> Result<Option<u64>, Error> {
-    fields.get("thinkingBudgetTokens", "a whole number, 0 or more, or -1 for automatic", |value| {
-        count(value).or((whole(value)? == -1).then_some(CapRequest::AUTOMATIC_THINKING))
-    })
+/// A [`CapRequest`] as the bindings spell it, with the usage figures among the options.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct CapOptions {
+    provider: Option<String>,
+    model: Option<String>,
+    max_context_tokens: Option<u64>,
+    used_context_tokens: Option<u64>,
+    estimated_tail_tokens: Option<u64>,
+    static_prompt_tokens: Option<u64>,
+    max_completion_tokens: Option<i64>,
+    max_output_size: Option<u64>,
+    existing_cap_tokens: Option<u64>,
+    safety_margin_tokens: u64,
+    #[serde(deserialize_with = "budget")]
+    thinking_budget_tokens: Option<i64>,
+    #[serde(deserialize_with = "variables")]
+    env: BTreeMap<String, String>,
 }
 
-fn read_env(env: &Value) -> Option<BTreeMap<String, String>> {
-    let env = env.as_object()?;
-    let set = CAP_ENV_VARS.iter().filter_map(|name| Some((*name, env.get(*name)?)));
-    set.filter(|(_, value)| !value.is_null())
-        .map(|(name, value)| Some((name.to_owned(), value.as_str()?.to_owned())))
-        .collect()
-}
+expecting!(budget: Option<i64>, "a whole number, 0 or more, or -1 for automatic", |it| *it >= Some(-1));
+expecting!(variables: BTreeMap<String, String>, "an object of strings");
 
 /// What the user's configuration says about the cap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,13 +1,13 @@
 //! Decides what an error means. Arithmetic goes before wording, and doubt never ends in compaction
 //! while a cheaper request could settle it.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::input::ProviderError;
 use super::phrases::{self, ErrorText, StatedSizes};
 use crate::error::Error;
-use crate::fields::{Fields, Naming};
+use crate::fields::{self, Naming};
 
 /// A prompt that leaves fewer tokens than this is better compacted than answered.
 pub(crate) const MIN_ANSWER_TOKENS: u64 = 256;
@@ -73,7 +73,11 @@ pub struct ProviderErrorVerdict {
 /// # Errors
 /// On an unknown key, or a cap that is not a whole number of 0 or more.
 pub fn sent_cap_from_json(json: &Value, naming: Naming) -> Result<Option<u64>, Error> {
-    Fields::read(json, naming, |fields| fields.count("cap"))
+    #[derive(Deserialize)]
+    struct Sent {
+        cap: Option<u64>,
+    }
+    Ok(fields::read::<Sent>(json, naming, "")?.cap)
 }
 
 /// Says whether `error` is a full context, a wrong cap or something else.

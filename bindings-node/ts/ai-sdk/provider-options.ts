@@ -1,6 +1,11 @@
-// Finds and replaces the thinking budget in a request's `providerOptions`.
+// What providers keep in `providerOptions`. Each has its own key, and many share their fields.
 
 import type { ProviderData } from './shapes.js';
+
+/** The first value that any provider has for `field`. */
+export function optionIn(options: ProviderData | undefined, field: string): unknown {
+  return Object.values(options ?? {}).find((it) => it?.[field] != null)?.[field];
+}
 
 /** Anthropic's, Bedrock's and Google's setting, each with its field for the budget. */
 const BUDGETS = {

@@ -1,7 +1,7 @@
 // Carries out core's ruling on a reply, while the framework runs its calls.
 
-import type { Stop, TurnGuardEvent } from '../types.js';
-import type { Ruling } from './outline.js';
+import type { TurnGuardEvent } from '../types.js';
+import type { CallDecision } from './outline.js';
 
 /** Calls that share an outcome. The first to arrive runs, since any other may never arrive. */
 interface Duplicates {
@@ -10,28 +10,16 @@ interface Duplicates {
 }
 
 export class Step {
-  /** Text to add to the reply, since the run must end and the model gave no answer. */
-  readonly closing: string | null;
-  /** Set if the reply ends a stopped turn. */
-  readonly stop: Stop | null;
-  /** The indexes of the calls to take out of the reply. */
-  readonly dropped = new Set<number>();
-  /** The last call is refused, since the cap cut it. */
-  readonly hasCutCall: boolean;
   readonly #refusals = new Map<string, { readonly text: string; readonly event: TurnGuardEvent }>();
   readonly #duplicates = new Map<string, Duplicates>();
 
   constructor(
     ids: readonly string[],
-    { decisions, hasCutCall = false, closing, stop }: Ruling,
+    decisions: readonly CallDecision[],
     private readonly report: (event: TurnGuardEvent) => void,
   ) {
-    this.closing = closing;
-    this.stop = stop;
-    this.hasCutCall = hasCutCall;
     for (const [at, decision] of decisions.entries()) {
       const id = ids[at] as string;
-      if (decision.action === 'drop') this.dropped.add(at);
       if (decision.action === 'refuse') this.#refusals.set(id, decision);
       if (decision.action !== 'share') continue;
       const original = ids[decision.original] as string;

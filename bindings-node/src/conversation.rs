@@ -21,7 +21,8 @@ pub struct AdapterSetup(Setup, ServerLimits);
 impl AdapterSetup {
     #[napi(constructor, catch_unwind)]
     pub fn new(settings: &SettingsHandle, cap: Option<String>) -> Result<Self> {
-        let read = |cap: String| CapRequest::from_json(&parse(&cap)?, Naming::Camel).map_err(thrown);
+        let read =
+            |cap: String| CapRequest::from_json(&parse(&cap)?, Naming::Camel).map_err(thrown);
         Ok(Self(Setup::new(settings), ServerLimits::new(cap.map(read).transpose()?)))
     }
 
@@ -83,7 +84,9 @@ impl AdapterRun {
     #[napi(catch_unwind)]
     pub fn read_saved_output(&self, args: String) -> Result<Work> {
         let args = parse(&args).unwrap_or_default();
-        self.start(0, move |run, _| Ok(TaskState::Done(run.conversation().read_saved_output(&args))))
+        self.start(0, move |run, _| {
+            Ok(TaskState::Done(run.conversation().read_saved_output(&args)))
+        })
     }
 
     #[napi(catch_unwind)]

@@ -5,7 +5,15 @@ import { generate, ModelCall, type Run, type StepInfo } from './ai-sdk/call.js';
 import { Conversation } from './ai-sdk/conversation.js';
 import { markMissingResults } from './ai-sdk/messages.js';
 import { Previews } from './ai-sdk/previews.js';
-import type { Execution, Model, Settings, StepInput, StepSettings, Tool, ToolChoice } from './ai-sdk/shapes.js';
+import type {
+  Execution,
+  Model,
+  Settings,
+  StepInput,
+  StepSettings,
+  Tool,
+  ToolChoice,
+} from './ai-sdk/shapes.js';
 import { stream } from './ai-sdk/stream.js';
 import { guardTool, pagingTool, RunFinder } from './ai-sdk/tools.js';
 import { type CapOptions, capOptionsJson } from './cap/compute.js';
@@ -77,7 +85,10 @@ class Adapter {
     const { maxSteps, observe } = this.#options;
     const guarded: Settings = {
       ...settings,
-      ...(maxSteps && !observe && { stopWhen: settings.stopWhen ?? (({ steps }) => steps.length >= maxSteps + STEPS_TO_END) }),
+      ...(maxSteps &&
+        !observe && {
+          stopWhen: settings.stopWhen ?? (({ steps }) => steps.length >= maxSteps + STEPS_TO_END),
+        }),
       ...(tools && { tools: this.#guardTools(settings) }),
       ...(activeTools && { activeTools: this.#withPager(settings, activeTools) }),
       prepareStep: (input) => this.#prepareStep(settings, input),
@@ -121,7 +132,9 @@ class Adapter {
     const run = this.#runs.get(input.steps) ?? {
       conversation: new Conversation(this.#setup, this.#config),
       previews: new Previews(this.#setup, this.#config, {
-model: input.model.modelId, tools: Object.keys(this.#guardTools(settings)).map((name) => ({ name })) }),
+        model: input.model.modelId,
+        tools: Object.keys(this.#guardTools(settings)).map((name) => ({ name })),
+      }),
       isStopped: false,
     };
     this.#runs.set(input.steps, run);
@@ -142,7 +155,11 @@ model: input.model.modelId, tools: Object.keys(this.#guardTools(settings)).map((
       ...own,
       ...(own.activeTools && { activeTools: this.#withPager(settings, own.activeTools) }),
       ...(mayDropCalls && { toolChoice: 'auto' }),
-      messages: this.#finder.mark(run, input, this.#options.observe ? messages : markMissingResults(messages)),
+      messages: this.#finder.mark(
+        run,
+        input,
+        this.#options.observe ? messages : markMissingResults(messages),
+      ),
       model: guardModel(model, {
         run,
         isOtherModel,

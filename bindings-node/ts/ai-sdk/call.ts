@@ -1,12 +1,12 @@
 // One model call. Core says what to send, whether to send again, and what becomes of the reply.
 
-import type { NextMove, Ruling } from './outline.js';
-import { Step } from './step.js';
 import { argsJson } from '../guard/args.js';
 import type { Conversation } from './conversation.js';
 import { isCall, piecesOf, readCall, unmarkMissingResults } from './messages.js';
+import type { NextMove, Ruling } from './outline.js';
 import { optionIn, thinkingBudget, withBudget } from './provider-options.js';
 import type { Ending, Model, ModelRequest, Piece, ToolChoice } from './shapes.js';
+import { Step } from './step.js';
 
 /** What lasts from one step to the next. */
 export interface Run {
@@ -46,14 +46,18 @@ export class ModelCall {
   static async begin(model: Model, request: ModelRequest, info: StepInfo): Promise<ModelCall> {
     const { provider, modelId } = model;
     const option = (field: string): unknown => optionIn(request.providerOptions, field);
-    const isResponses = provider.endsWith('.responses') || `${provider}/${modelId}`.startsWith('gateway/openai/');
+    const isResponses =
+      provider.endsWith('.responses') || `${provider}/${modelId}`.startsWith('gateway/openai/');
     info.run.step = undefined;
     await info.run.conversation.begin(
       unmarkMissingResults(request.prompt),
       {
         model: modelId,
         system: request.responseFormat,
-        tools: (request.tools ?? []).map(({ inputSchema, ...tool }) => ({ ...tool, parameters: inputSchema })),
+        tools: (request.tools ?? []).map(({ inputSchema, ...tool }) => ({
+          ...tool,
+          parameters: inputSchema,
+        })),
         callsStayAllowed: info.forcedChoice !== undefined,
         serverKeepsHistory: ['previousResponseId', 'conversation', 'cachedContent'].some(option),
         serverClearsResults: !!option('contextManagement') || option('truncation') === 'auto',
@@ -87,7 +91,8 @@ export class ModelCall {
   }
 
   onReply({ content, finishReason, usage }: Reply, canResend: boolean): Promise<NextMove> {
-    const { unified, raw } = typeof finishReason === 'string' ? { unified: finishReason } : (finishReason ?? {});
+    const { unified, raw } =
+      typeof finishReason === 'string' ? { unified: finishReason } : (finishReason ?? {});
     const calls = content.filter(isCall).map((piece) => ({
       ...readCall(piece, this.request.tools ?? []),
       args: argsJson(piece.input),
@@ -111,7 +116,10 @@ export class ModelCall {
   }
 
   /** Carries out `ruling` on `reply`. `revise` gives what takes the place of a piece, whole or streamed. */
-  deliver(reply: Reply, ruling: Ruling): { revise(piece: Piece): Piece[]; closing: string; ending: Partial<Ending> } {
+  deliver(
+    reply: Reply,
+    ruling: Ruling,
+  ): { revise(piece: Piece): Piece[]; closing: string; ending: Partial<Ending> } {
     const calls = reply.content.filter(isCall);
     const ids = calls.map(({ toolCallId = '' }) => toolCallId);
     this.info.run.step = new Step(ids, ruling.decisions, this.conversation.report);
@@ -123,7 +131,8 @@ export class ModelCall {
     return {
       revise(piece) {
         if (piece === cut) return [asUnfinished(piece)];
-        const isDropped = piece.type.startsWith('tool-') && dropped.includes(piece.toolCallId ?? piece.id ?? '');
+        const isDropped =
+          piece.type.startsWith('tool-') && dropped.includes(piece.toolCallId ?? piece.id ?? '');
         return isDropped || (ruling.dropsText && piece.type.startsWith('text')) ? [] : [piece];
       },
       closing: ruling.closing ?? '',
@@ -166,7 +175,11 @@ export async function generate(call: ModelCall): Promise<Reply> {
     const move = 'accepted' in sent ? await call.onReply(sent.accepted, true) : sent;
     if (move.action === 'resend' || !reply) continue;
     const { revise, closing: text, ending } = call.deliver(reply, move);
-    return { ...reply, ...ending, content: [...reply.content.flatMap(revise), ...(text ? [{ type: 'text', text }] : [])] };
+    return {
+      ...reply,
+      ...ending,
+      content: [...reply.content.flatMap(revise), ...(text ? [{ type: 'text', text }] : [])],
+    };
   }
 }
 

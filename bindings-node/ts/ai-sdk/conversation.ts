@@ -70,7 +70,9 @@ export class Conversation {
   async onError(error: unknown, canResend: boolean): Promise<NextMove> {
     const move = await this.#finish<NextMove | Failure>(this.#run.onError(errorJson(error), canResend));
     if (move.action !== 'fail') return move;
-    throw move.overflow ? new ContextOverflowError(move.overflow.message, { ...move.overflow, cause: error }) : error;
+    throw move.overflow
+      ? new ContextOverflowError(move.overflow.message, { ...move.overflow, cause: error })
+      : error;
   }
 
   /** `null` if the history does not hold that output. */
@@ -105,6 +107,7 @@ function forCore(value: object): string {
 /** Bytes are media, which a provider gets as base64. */
 function asSent(this: Record<string, unknown>, key: string, value: unknown): unknown {
   const own = this[key];
-  if (own instanceof Uint8Array) return Buffer.from(own.buffer, own.byteOffset, own.length).toString('base64');
+  if (own instanceof Uint8Array)
+    return Buffer.from(own.buffer, own.byteOffset, own.length).toString('base64');
   return typeof value === 'string' ? value.toWellFormed() : value;
 }

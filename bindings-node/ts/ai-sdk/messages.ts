@@ -1,9 +1,9 @@
 // The AI SDK's messages, to core's outline and back.
 
-import type { Change, Edit, Part } from './outline.js';
 import { argsJson } from '../guard/args.js';
 import { jsonText } from '../results/data.js';
 import type { ContentPart } from '../types.js';
+import type { Change, Edit, Part } from './outline.js';
 import { optionIn } from './provider-options.js';
 import type { Message, OfferedTool, Piece, ToolOutput } from './shapes.js';
 
@@ -27,7 +27,9 @@ export function read(message: Message, tools: readonly OfferedTool[]): Part[][] 
   const { role, content } = message;
   if (role === 'user' || role === 'system') return [[{ kind: role === 'user' ? role : 'other', content }]];
   const pieces = piecesOf(message);
-  return pieces.map((piece) => (role === 'tool' ? readResult(piece, tools) : readReply(piece, pieces, tools)));
+  return pieces.map((piece) =>
+    role === 'tool' ? readResult(piece, tools) : readReply(piece, pieces, tools),
+  );
 }
 
 function readReply(piece: Piece, pieces: readonly Piece[], tools: readonly OfferedTool[]): Part[] {
@@ -37,7 +39,8 @@ function readReply(piece: Piece, pieces: readonly Piece[], tools: readonly Offer
   }
   if (isCall(piece)) return [{ kind: 'call', ...readCall(piece, tools) }];
   // OpenAI refuses a message or a call whose reasoning item is left out.
-  if (type === 'reasoning') return [{ kind: 'thinking', content: text, isRequired: !!optionIn(options, 'itemId') }];
+  if (type === 'reasoning')
+    return [{ kind: 'thinking', content: text, isRequired: !!optionIn(options, 'itemId') }];
   const said: Part = { kind: 'text', content: text ?? [piece] };
   if (type === 'text') return optionIn(options, 'citations') ? [said, { kind: 'citations' }] : [said];
   // The result of a tool that the provider runs may come in a later step than its call.
@@ -45,7 +48,10 @@ function readReply(piece: Piece, pieces: readonly Piece[], tools: readonly Offer
   return type === 'file' || isPaired ? [said] : [said, PIN];
 }
 
-export function readCall(piece: Piece, tools: readonly OfferedTool[]): { id: string; [field: string]: unknown } {
+export function readCall(
+  piece: Piece,
+  tools: readonly OfferedTool[],
+): { id: string; [field: string]: unknown } {
   const { toolCallId: id = '', toolName: name = '', input, providerOptions = piece.providerMetadata } = piece;
   const caller = optionIn(providerOptions, 'caller') as { type?: string } | undefined;
   const isFreeText = definerOf(piece, tools) === 'openai.custom';
@@ -136,7 +142,9 @@ function writePiece(piece: Piece, [change, ofCitations]: readonly Change[]): Pie
   }
   if (ofCitations?.action !== 'remove' || !optionIn(piece.providerOptions, 'citations')) return [piece];
   const options = Object.entries(piece.providerOptions ?? {});
-  const providerOptions = Object.fromEntries(options.map(([key, it]) => [key, { ...it, citations: undefined }]));
+  const providerOptions = Object.fromEntries(
+    options.map(([key, it]) => [key, { ...it, citations: undefined }]),
+  );
   return [{ ...piece, providerOptions }];
 }
 
@@ -147,7 +155,9 @@ function isText({ type }: { readonly type: string }): boolean {
 /** Core's parts, with the caller's own objects for the media that stays: those may hold bytes and URLs. */
 function withText(own: readonly ContentPart[], parts: ContentPart[]): ContentPart[] {
   const media = own.filter((part) => !isText(part));
-  return parts.filter(({ text }) => text !== '').map((part) => (isText(part) ? part : (media.shift() ?? part)));
+  return parts
+    .filter(({ text }) => text !== '')
+    .map((part) => (isText(part) ? part : (media.shift() ?? part)));
 }
 
 function failedResult(toolCallId = '', toolName = '', value: string): Piece {

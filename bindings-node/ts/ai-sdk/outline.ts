@@ -65,5 +65,9 @@ export type NextMove = Ruling | { readonly action: 'resend' };
 
 export interface Failure {
   readonly action: 'fail';
-  readonly overflow: { readonly message: string; readonly window?: number; readonly promptTokens?: number } | null;
+  readonly overflow: {
+    readonly message: string;
+    readonly window?: number;
+    readonly promptTokens?: number;
+  } | null;
 }

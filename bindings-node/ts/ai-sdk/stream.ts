@@ -1,8 +1,8 @@
 // Passes a streamed reply on as it comes, and holds back only what core's ruling may change.
 
-import type { NextMove, Ruling } from './outline.js';
 import type { ModelCall, Reply } from './call.js';
 import { isCall } from './messages.js';
+import type { NextMove, Ruling } from './outline.js';
 import type { Ending, Piece } from './shapes.js';
 
 /** A stream that has passed on only these can start again unnoticed. */
@@ -101,7 +101,9 @@ class StreamedReply {
     const { revise, closing: delta, ending } = this.call.deliver(this.whole as Reply, ruling);
     // A client may never make a call of input that the cap cut. The model must hear of it all the same.
     const cut = [...this.#unfinished.values()].flatMap((own) => revise(own).filter((it) => it !== own));
-    const closing = delta ? [{ type: 'text-start' }, { type: 'text-delta', delta }, { type: 'text-end' }] : [];
+    const closing = delta
+      ? [{ type: 'text-start' }, { type: 'text-delta', delta }, { type: 'text-end' }]
+      : [];
     return [
       ...this.#held.splice(0).flatMap(revise),
       ...cut,
@@ -117,7 +119,12 @@ class StreamedReply {
     if (phase === 'start') this.#ends.set(block + id, { type: `${block}-end`, id });
     if (phase === 'end') this.#ends.delete(block + id);
     if (type === 'tool-input-start' && !piece.providerExecuted) {
-      this.#unfinished.set(id, { type: 'tool-call', toolCallId: id, toolName: piece.toolName ?? '', input: '' });
+      this.#unfinished.set(id, {
+        type: 'tool-call',
+        toolCallId: id,
+        toolName: piece.toolName ?? '',
+        input: '',
+      });
     }
     if (!phase) {
       this.#unfinished.delete(piece.toolCallId);

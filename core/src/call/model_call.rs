@@ -207,10 +207,13 @@ impl ModelCall {
     ) -> bool {
         let verdict = classify_provider_error(error, Some(self.cap_sent().unwrap_or(0)));
         // The caller has a reply to this prompt already, so only our own cap can be at fault.
-        if conversation.setup().observes() || self.cap.as_ref().is_some_and(CappedCall::follows_cut_reply) {
+        if conversation.setup().observes()
+            || self.cap.as_ref().is_some_and(CappedCall::follows_cut_reply)
+        {
             return self.correct_cap(conversation, error, overflow);
         }
-        let refusal = (verdict.kind == ProviderErrorKind::Other).then(|| read_refusal(error)).flatten();
+        let refusal =
+            (verdict.kind == ProviderErrorKind::Other).then(|| read_refusal(error)).flatten();
         refusal.and_then(Excess::of_refusal).is_some_and(|it| self.clear(conversation, it))
             || refusal == Some(Refusal::StaleThinking) && self.drop_thinking(conversation)
             || self.correct_cap(conversation, error, overflow)
@@ -310,7 +313,11 @@ impl ModelCall {
     /// one thing in a last step that they have not accepted before.
     fn allow_calls(&mut self, conversation: &mut Conversation) -> bool {
         self.forbids_calls
-            && self.change(conversation, OwnLimits { allows_calls: true, ..self.own }, "tool_choice")
+            && self.change(
+                conversation,
+                OwnLimits { allows_calls: true, ..self.own },
+                "tool_choice",
+            )
     }
 
     fn change(&mut self, conversation: &mut Conversation, own: OwnLimits, reason: &str) -> bool {
@@ -331,7 +338,8 @@ impl ModelCall {
     /// One odd refusal must not change every later request. A server that is only busy has not
     /// shown the limits to be wrong.
     fn forget_limits(&mut self, conversation: &Conversation, error: &ProviderError) {
-        let is_about_size = || classify_provider_error(error, None).kind != ProviderErrorKind::Other;
+        let is_about_size =
+            || classify_provider_error(error, None).kind != ProviderErrorKind::Other;
         if !error.is_transient() || is_about_size() {
             self.memory.forget(self.named);
             if self.own != self.earlier_own {
@@ -380,7 +388,6 @@ impl ModelCall {
         self.events.push(EventKind::Retry { reason: reason.into() }.into());
         true
     }
-
 }
 
 fn new_reply(info: &CallInfo, conversation: &Conversation) -> ReplyState {

@@ -246,6 +246,7 @@ impl ReplyState {
 
 /// Its arguments begin as a JSON object, and break off.
 fn is_unfinished(call: &Call) -> bool {
-    let json = call.args.as_str().filter(|it| !call.is_free_text && it.trim_start().starts_with('{'));
+    let json =
+        call.args.as_str().filter(|it| !call.is_free_text && it.trim_start().starts_with('{'));
     json.is_some_and(|it| serde_json::from_str::<IgnoredAny>(it).is_err_and(|it| it.is_eof()))
 }

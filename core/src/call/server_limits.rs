@@ -64,7 +64,11 @@ impl ServerLimits {
         self.tables.with(|it| it.by_model.get_or_insert(key, LimitMemory::default).clone())
     }
 
-    pub(super) fn of_conversation(&self, info: &CallInfo, conversation: &Conversation) -> OwnLimits {
+    pub(super) fn of_conversation(
+        &self,
+        info: &CallInfo,
+        conversation: &Conversation,
+    ) -> OwnLimits {
         let key = (model_key(info), conversation.id());
         let alike = self.tables.with(|it| it.by_conversation.get(&key).cloned());
         let own = alike.into_iter().flatten().rfind(|(mark, _)| conversation.continues(mark));
@@ -96,7 +100,9 @@ impl ServerLimits {
         let options = if let Some(cap) = self.cap_for(info) {
             CapRequest {
                 model: cap.model.clone().or_else(|| Some(info.model.clone())),
-                max_context_tokens: cap.window().or(conversation.setup().options().max_context_tokens),
+                max_context_tokens: cap
+                    .window()
+                    .or(conversation.setup().options().max_context_tokens),
                 usage: conversation.usage().or(cap.usage),
                 ..cap.clone()
             }
@@ -105,7 +111,8 @@ impl ServerLimits {
             let would_be_refused = known.refused_total.is_some_and(|refused| {
                 conversation.size().tokens.saturating_add(own.on_wire().unwrap_or(0)) >= refused
             });
-            let usage = if would_be_refused { conversation.usage() } else { ContextUsage::default() };
+            let usage =
+                if would_be_refused { conversation.usage() } else { ContextUsage::default() };
             // With no model, no table of ours overrules the request.
             CapRequest { usage, ..CapRequest::new(info.provider()) }
         };

@@ -1,8 +1,8 @@
 //! The limits to try after a request was refused for its size.
 
 use super::cap::{KnownLimits, lower};
-use crate::conversation::{Limits, RequestSize};
 use super::provider_errors::{ProviderErrorKind, ProviderErrorVerdict, Refusal};
+use crate::conversation::{Limits, RequestSize};
 
 /// No tokenizer counts this many times what we do. A larger gap is something that we cannot see,
 /// such as a file given by its id.
@@ -14,10 +14,18 @@ const MOST_LARGE_IMAGES: u64 = 20;
 /// What a refused request had too much of, with the figures that the server gave.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Excess {
-    Tokens { window: Option<u64>, prompt: Option<u64> },
-    Bytes { limit: Option<u64> },
+    Tokens {
+        window: Option<u64>,
+        prompt: Option<u64>,
+    },
+    Bytes {
+        limit: Option<u64>,
+    },
     /// `is_for_all`: the limit holds for images of any size, and so for any conversation.
-    Images { limit: Option<u64>, is_for_all: bool },
+    Images {
+        limit: Option<u64>,
+        is_for_all: bool,
+    },
 }
 
 impl Excess {
@@ -71,7 +79,11 @@ impl Excess {
 
     /// Tighter limits than `now`, under which a request of `size` was refused: first by the server's
     /// figures, and then a guess, in case those change nothing.
-    pub(super) fn limits_to_try(self, now: Limits, size: RequestSize) -> impl Iterator<Item = Limits> {
+    pub(super) fn limits_to_try(
+        self,
+        now: Limits,
+        size: RequestSize,
+    ) -> impl Iterator<Item = Limits> {
         let refused = self.measure(size);
         let (named, tried) = match self {
             Self::Tokens { window, prompt } => {
@@ -82,7 +94,8 @@ impl Excess {
         };
         // A conversation that grew step by step is only just over the limit. One that is refused
         // again may be far over it.
-        let guess = if tried.is_none() { refused.saturating_mul(7) / 8 } else { refused / 2 }.max(1);
+        let guess =
+            if tried.is_none() { refused.saturating_mul(7) / 8 } else { refused / 2 }.max(1);
         named.into_iter().chain([guess]).map(Some).map(move |limit| match self {
             Self::Tokens { .. } => Limits { tokens: lower(now.tokens, limit), ..now },
             Self::Bytes { .. } => Limits { bytes: lower(now.bytes, limit), ..now },

@@ -1,7 +1,5 @@
 use serde_json::{Value, json};
-use turnguard::{
-    CapGuard, CapRequest, ContextUsage, Error, Naming, ProviderError,
-};
+use turnguard::{CapGuard, CapRequest, ContextUsage, Error, Naming, ProviderError};
 
 use crate::only;
 

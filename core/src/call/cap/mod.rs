@@ -24,6 +24,6 @@ pub(crate) use request::rounded_down;
 pub use request::{CAP_ENV_VARS, CapRequest, CapSetting, ContextUsage};
 
 #[cfg(test)]
-mod tests;
-#[cfg(test)]
 mod capped_call_tests;
+#[cfg(test)]
+mod tests;

@@ -112,12 +112,17 @@ impl CapRequest {
     pub fn from_json(json: &Value, naming: Naming) -> Result<Self, Error> {
         let given: CapOptions = fields::read(json, naming, "")?;
         let missing = || Error::invalid_option("provider", "a string", "missing");
-        let CapOptions { used_context_tokens, estimated_tail_tokens, static_prompt_tokens, .. } = given;
+        let CapOptions { used_context_tokens, estimated_tail_tokens, static_prompt_tokens, .. } =
+            given;
         Ok(Self {
             provider: given.provider.ok_or_else(missing)?.parse()?,
             model: given.model,
             max_context_tokens: given.max_context_tokens,
-            usage: ContextUsage { used_context_tokens, estimated_tail_tokens, static_prompt_tokens },
+            usage: ContextUsage {
+                used_context_tokens,
+                estimated_tail_tokens,
+                static_prompt_tokens,
+            },
             max_completion_tokens: given.max_completion_tokens,
             max_output_size: given.max_output_size,
             existing_cap_tokens: given.existing_cap_tokens,

@@ -36,7 +36,9 @@ fn refuse(message: impl Into<String>) -> Response {
 
 fn with_window(window: u64) -> impl Fn(Sent) -> Response {
     move |Sent { size, .. }| match size.tokens {
-        tokens if tokens > window => refuse(format!("prompt is too long: {tokens} tokens > {window} maximum")),
+        tokens if tokens > window => {
+            refuse(format!("prompt is too long: {tokens} tokens > {window} maximum"))
+        }
         _ => ANSWER,
     }
 }
@@ -68,7 +70,8 @@ fn reads(task: &str, steps: usize) -> Value {
 }
 
 fn screenshots(task: &str, steps: usize) -> Value {
-    let source = |n| json!({ "type": "base64", "media_type": "image/png", "data": format!("iVBOR{n:03}") });
+    let source =
+        |n| json!({ "type": "base64", "media_type": "image/png", "data": format!("iVBOR{n:03}") });
     history(task, (0..steps).map(|n| (n, json!([{ "type": "image", "source": source(n) }]))))
 }
 
@@ -151,7 +154,8 @@ impl Guard {
                 unreachable!("there is no store")
             };
             let own_cap = self.info.cap_tokens.map(i64::unsigned_abs);
-            let last_reply = request.edits.iter().find(|it| it.message + 2 == history.as_array().unwrap().len());
+            let last_reply =
+                request.edits.iter().find(|it| it.message + 2 == history.as_array().unwrap().len());
             sent.push(Sent {
                 size: conversation.size(),
                 cap: cap.map_or(own_cap, |it| it.cap_tokens),
@@ -160,11 +164,27 @@ impl Guard {
             });
             end = self.respond(&mut conversation, &mut call, server(sent[sent.len() - 1]));
         }
-        let describe = |it: Value| [&it["type"], &it["reason"]].map(Value::as_str).into_iter().flatten().collect::<Vec<_>>().join(" ");
-        Played { sent, end, events: call.take_events().iter().map(|it| describe(json!(it))).collect() }
+        let describe = |it: Value| {
+            [&it["type"], &it["reason"]]
+                .map(Value::as_str)
+                .into_iter()
+                .flatten()
+                .collect::<Vec<_>>()
+                .join(" ")
+        };
+        Played {
+            sent,
+            end,
+            events: call.take_events().iter().map(|it| describe(json!(it))).collect(),
+        }
     }
 
-    fn respond(&self, conversation: &mut Conversation, call: &mut ModelCall, response: Response) -> NextMove {
+    fn respond(
+        &self,
+        conversation: &mut Conversation,
+        call: &mut ModelCall,
+        response: Response,
+    ) -> NextMove {
         let reply = call.reply();
         match response {
             Response::Error(status, message) => {

@@ -22,7 +22,8 @@ fn each_fault_is_mended_in_its_turn() {
 
 #[test]
 fn no_server_gets_more_requests_than_the_bound() {
-    let played = Guard::new().capped(9_000).play(&reads("Go.", 200), |_| refuse("Context length exceeded"));
+    let played =
+        Guard::new().capped(9_000).play(&reads("Go.", 200), |_| refuse("Context length exceeded"));
     assert!(played.fails_after(MAX_REQUESTS), "{played:?}");
     let played = Guard::new().play(&reads("Go.", 200), |_| refuse("Input is too long."));
     assert!(played.fails_after(5), "{played:?}");
@@ -31,8 +32,11 @@ fn no_server_gets_more_requests_than_the_bound() {
 
 #[test]
 fn an_error_that_nothing_would_mend_passes_at_once() {
-    for (status, message) in [(400, "Unknown model"), (429, "Too many tokens, please wait"), (503, ""), (400, STALE)] {
-        let played = Guard::new().play(&reads("Go.", 30), |_| Response::Error(status, message.into()));
+    for (status, message) in
+        [(400, "Unknown model"), (429, "Too many tokens, please wait"), (503, ""), (400, STALE)]
+    {
+        let played =
+            Guard::new().play(&reads("Go.", 30), |_| Response::Error(status, message.into()));
         assert!(played.fails_after(1), "{message}");
     }
     assert!(Guard::new().play(&reads("Go.", 0), |_| refuse("Input is too long.")).fails_after(1));
@@ -56,15 +60,22 @@ fn a_guess_holds_for_its_conversation_alone() {
     assert!(matches!(first.end, NextMove::Deliver(_)), "{first:?}");
     assert!(guard.play(&reads("One.", 61), with_secret_window(10_000)).is_answered_after(1));
     // The second opens with the same words.
-    for other in [reads("Two.", 60), history("One.", (0..61).map(|n| (n, "another page. ".repeat(300).into())))] {
-        assert_eq!(guard.play(&other, |_| ANSWER).sent[0].size, Guard::new().play(&other, |_| ANSWER).sent[0].size);
+    for other in [
+        reads("Two.", 60),
+        history("One.", (0..61).map(|n| (n, "another page. ".repeat(300).into()))),
+    ] {
+        assert_eq!(
+            guard.play(&other, |_| ANSWER).sent[0].size,
+            Guard::new().play(&other, |_| ANSWER).sent[0].size
+        );
     }
 }
 
 #[test]
 fn limits_that_led_to_no_answer_are_forgotten() {
     let (guard, history) = (Guard::new(), reads("Go.", 30));
-    let refused = guard.play(&history, |_| refuse("prompt is too long: 30000 tokens > 16000 maximum"));
+    let refused =
+        guard.play(&history, |_| refuse("prompt is too long: 30000 tokens > 16000 maximum"));
     assert_eq!(guard.play(&history, |_| ANSWER).sent[0].size, refused.sent[0].size);
 }
 
@@ -105,12 +116,17 @@ fn limits_are_kept_for_the_models_that_were_used_last() {
 #[test]
 fn a_count_of_images_is_for_all_and_a_count_of_large_ones_is_not() {
     let large = "image dimensions exceed max allowed size for many-image requests: 2000 pixels";
-    for (message, requests) in [("Too many images. Max is 20.", 1), (large, 2), ("Too many images", 2)] {
+    for (message, requests) in
+        [("Too many images. Max is 20.", 1), (large, 2), ("Too many images", 2)]
+    {
         let server = |sent: Sent| if sent.size.images > 20 { refuse(message) } else { ANSWER };
         let guard = Guard::new();
         assert_eq!(guard.play(&screenshots("One.", 21), server).retries(), ["too_many_images"]);
         assert!(guard.play(&screenshots("One.", 22), server).is_answered_after(1), "{message}");
-        assert!(guard.play(&screenshots("Two.", 21), server).is_answered_after(requests), "{message}");
+        assert!(
+            guard.play(&screenshots("Two.", 21), server).is_answered_after(requests),
+            "{message}"
+        );
     }
 }
 
@@ -140,7 +156,11 @@ fn clearing_drops_thinking_that_is_bound() {
 #[test]
 fn a_last_step_is_not_sent_again_for_a_fault_of_the_account_or_the_server() {
     for status in [401, 429, 500] {
-        assert!(Guard::new().play(&stopped_loop(), |_| Response::Error(status, "No.".into())).fails_after(1));
+        assert!(
+            Guard::new()
+                .play(&stopped_loop(), |_| Response::Error(status, "No.".into()))
+                .fails_after(1)
+        );
     }
     assert!(Guard::new().play(&stopped_loop(), |_| refuse("No.")).fails_after(2));
 }
@@ -160,7 +180,8 @@ fn converse_is_never_sent_a_choice_of_none() {
 fn only_the_cap_option_turns_an_overflow_into_ours() {
     let server = ServerLimits::new(Some(CapRequest::new(Provider::OpenAi)));
     let guard = Guard { server, info: CallInfo::default(), ..Guard::new() };
-    let played = guard.play(&reads("Go.", 0), |_| refuse("prompt is too long: 900 tokens > 800 maximum"));
+    let played =
+        guard.play(&reads("Go.", 0), |_| refuse("prompt is too long: 900 tokens > 800 maximum"));
     let overflow = &json!(played.end)["overflow"];
     assert_eq!((&overflow["window"], &overflow["promptTokens"]), (&json!(800), &json!(900)));
 }
@@ -168,7 +189,10 @@ fn only_the_cap_option_turns_an_overflow_into_ours() {
 #[test]
 fn the_cap_option_takes_the_guards_window_unless_it_has_its_own() {
     let cap_under = |max_context_tokens| {
-        let server = ServerLimits::new(Some(CapRequest { max_context_tokens, ..CapRequest::new(Provider::OpenAi) }));
+        let server = ServerLimits::new(Some(CapRequest {
+            max_context_tokens,
+            ..CapRequest::new(Provider::OpenAi)
+        }));
         let info = CallInfo { cap_tokens: Some(90_000), ..CallInfo::default() };
         let guard = Guard { server, info, ..Guard::with(&json!({ "maxContextTokens": 50_000 })) };
         guard.play(&reads("Go.", 5), |_| ANSWER).sent[0].cap.unwrap()
@@ -188,8 +212,10 @@ fn no_table_overrules_a_first_request() {
     ] {
         for wire in [Some((provider, field)), None] {
             let (model, thinking_budget_tokens) = (model.into(), Some(2_000));
-            let info = CallInfo { model, cap_tokens, thinking_budget_tokens, wire, ..CallInfo::default() };
-            let (mut conversation, mut call) = Guard { info, ..Guard::new() }.begin(&reads("Go.", 1));
+            let info =
+                CallInfo { model, cap_tokens, thinking_budget_tokens, wire, ..CallInfo::default() };
+            let (mut conversation, mut call) =
+                Guard { info, ..Guard::new() }.begin(&reads("Go.", 1));
             let attempt = call.next_request(&mut conversation, Vec::new());
             assert!(matches!(attempt, TaskState::Done(Attempt { cap: None, .. })), "{attempt:?}");
         }

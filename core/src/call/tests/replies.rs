@@ -18,7 +18,8 @@ fn a_reply_that_contradicts_itself_is_asked_for_once_more() {
         assert_eq!(played.events, [&bad_reply, "retry bad_reply", &bad_reply]);
 
         let begun = Guard { can_resend: false, ..Guard::new() };
-        let kept_by_server = Guard { request: json!({ "serverKeepsHistory": true }), ..Guard::new() };
+        let kept_by_server =
+            Guard { request: json!({ "serverKeepsHistory": true }), ..Guard::new() };
         for guard in [begun, kept_by_server] {
             assert_eq!(guard.play(&reads("Go.", 1), |_| reply()).events, [&*bad_reply]);
         }
@@ -27,12 +28,20 @@ fn a_reply_that_contradicts_itself_is_asked_for_once_more() {
 
 #[test]
 fn an_empty_reply_is_only_reported() {
-    assert_eq!(Guard::new().play(&reads("Go.", 1), |_| Reply(" \n", "end_turn", None)).events, ["bad_reply empty"]);
+    assert_eq!(
+        Guard::new().play(&reads("Go.", 1), |_| Reply(" \n", "end_turn", None)).events,
+        ["bad_reply empty"]
+    );
 }
 
 #[test]
 fn a_sound_reply_gives_no_event() {
-    for reply in [Call("", "tool_use"), Call("*** Begin Patch", "completed"), Call("{}", "STOP"), Reply("", "queued", None)] {
+    for reply in [
+        Call("", "tool_use"),
+        Call("*** Begin Patch", "completed"),
+        Call("{}", "STOP"),
+        Reply("", "queued", None),
+    ] {
         assert_eq!(Guard::new().play(&reads("Go.", 1), in_turn([reply])).events, [""; 0]);
     }
     let mut warming = Guard::new().capped(0);
@@ -42,8 +51,10 @@ fn a_sound_reply_gives_no_event() {
 
 #[test]
 fn the_first_reply_stands_if_the_second_try_fails() {
-    for first in [Reply("", "tool_use", None), Reply("The first part", "length", Some((40, 1_024)))] {
-        let played = Guard::new().play(&reads("Go.", 1), in_turn([first, Response::Error(500, String::new())]));
+    for first in [Reply("", "tool_use", None), Reply("The first part", "length", Some((40, 1_024)))]
+    {
+        let played = Guard::new()
+            .play(&reads("Go.", 1), in_turn([first, Response::Error(500, String::new())]));
         assert!(played.is_answered_after(2), "{played:?}");
     }
 }
@@ -56,12 +67,20 @@ fn a_raised_cap_is_no_reason_to_clear() {
 
 #[test]
 fn a_cut_reply_is_asked_for_again_only_if_a_default_cap_cut_it() {
-    let caps = |guard: Guard, finish, usage| guard.play(&reads("Go.", 0), in_turn([Reply("The", finish, Some(usage))])).caps();
+    let caps = |guard: Guard, finish, usage| {
+        guard.play(&reads("Go.", 0), in_turn([Reply("The", finish, Some(usage))])).caps()
+    };
     assert_eq!(caps(Guard::new(), "length", (1_024, 1_024)), [None, Some(16_384)]);
     assert_eq!(caps(Guard::new().capped(256), "length", (40, 256)), [Some(256)]);
-    assert_eq!(caps(Guard { info: CallInfo::default(), ..Guard::new() }, "length", (40, 256)), [None]);
+    assert_eq!(
+        caps(Guard { info: CallInfo::default(), ..Guard::new() }, "length", (40, 256)),
+        [None]
+    );
     // In these three it was the window.
-    assert_eq!(caps(Guard::with(&json!({ "maxContextTokens": 3_000 })), "length", (1_000, 2_000)), [None]);
+    assert_eq!(
+        caps(Guard::with(&json!({ "maxContextTokens": 3_000 })), "length", (1_000, 2_000)),
+        [None]
+    );
     assert_eq!(caps(Guard::new(), "length", (41, 2_007)), [None]);
     assert_eq!(caps(Guard::new(), "model_context_window_exceeded", (40, 256)), [None]);
 }
@@ -89,7 +108,11 @@ fn a_dropped_prompt_is_reported_only_when_nothing_else_explains_the_count() {
     assert!(!is_reported(&guard, &long, long.to_string().len() as u64 / 8));
     assert!(!is_reported(&guard, &long, 10));
     assert!(!is_reported(&guard, &screenshots("Go.", 20), 2_000));
-    assert!(!is_reported(&guard, &history("Go.", (0..9).map(|n| (n, format!("{n}{:9000}", "").into()))), 700));
+    assert!(!is_reported(
+        &guard,
+        &history("Go.", (0..9).map(|n| (n, format!("{n}{:9000}", "").into()))),
+        700
+    ));
     let request = json!({ "serverClearsResults": true });
     assert!(!is_reported(&Guard { request, ..Guard::new() }, &long, 4_096));
     let info = CallInfo { model: "anthropic/claude-opus-5".into(), ..CallInfo::default() };
@@ -109,7 +132,15 @@ fn a_runaway_is_always_reported_and_hung_up_on_where_that_is_safe() {
         let (_, mut call) = guard.begin(&reads("Go.", 0));
         (0..2_000).for_each(|_| call.reply().on_text(RUNAWAY));
         assert_eq!(call.reply().should_hang_up(), hangs_up);
-        assert_eq!(json!(call.take_events()).as_array().unwrap().iter().map(|it| &it["type"]).collect::<Vec<_>>(), ["runaway_text"]);
+        assert_eq!(
+            json!(call.take_events())
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|it| &it["type"])
+                .collect::<Vec<_>>(),
+            ["runaway_text"]
+        );
     }
 }
 
@@ -117,7 +148,11 @@ fn a_runaway_is_always_reported_and_hung_up_on_where_that_is_safe() {
 fn only_the_wire_guard_refuses_to_go_past_a_stop() {
     let past_stop = history("Go.", (0..13).map(|_| (0, "No such page.".into())));
     let adapter = Guard { info: CallInfo::default(), ..Guard::new() };
-    for (guard, history, refuses) in [(&Guard::new(), &stopped_loop(), false), (&Guard::new(), &past_stop, true), (&adapter, &past_stop, false)] {
+    for (guard, history, refuses) in [
+        (&Guard::new(), &stopped_loop(), false),
+        (&Guard::new(), &past_stop, true),
+        (&adapter, &past_stop, false),
+    ] {
         let (mut conversation, mut call) = guard.begin(history);
         let attempt = call.next_request(&mut conversation, Vec::new());
         assert_eq!(matches!(attempt, TaskState::Done(Attempt { refusal: Some(_), .. })), refuses);

@@ -8,53 +8,56 @@ const READ = { name: 'read', description: 'Reads a file.' };
 const SCHEMA = { type: 'object', properties: { path: { type: 'string' } } };
 const said = (content) => ({ role: 'user', content });
 
-// `ask` gives a reply's `text`, its `call`, whether it `hitCap`, and the `messages` to keep of it.
-const chat = ({ url, fetch, stream, cap }) => ({
+// `ask` gives a reply's `text`, its `call`, its `finish` reason, whether it `hitCap`, and the `messages`
+// to keep of it. `forcesCall` forces the tool choice.
+const chat = ({ url, fetch, stream, cap, forcesCall }) => ({
   said,
   result: ({ id }, content) => ({ role: 'tool', tool_call_id: id, content }),
   async ask(messages) {
     const { completions } = new OpenAI({ baseURL: `${url}/v1`, apiKey: 'k', fetch }).chat;
     const tools = [{ type: 'function', function: { ...READ, parameters: SCHEMA } }];
-    const body = { model: 'gpt-4o', messages, tools, max_tokens: cap };
+    const body = { model: 'gpt-4o', messages, tools, max_tokens: cap, ...(forcesCall && { tool_choice: 'required' }) };
     const reply = await (stream ? completions.stream(body).finalChatCompletion() : completions.create(body));
     const [{ message, finish_reason }] = reply.choices;
     const [{ id, function: tool } = {}] = message.tool_calls ?? [];
     const call = tool && { id, args: tool.arguments };
-    return { text: message.content, call, hitCap: finish_reason === 'length', messages: [message] };
+    return { text: message.content, call, finish: finish_reason, hitCap: finish_reason === 'length', messages: [message] };
   },
 });
 
-const responses = ({ url, fetch, stream, cap }) => ({
+const responses = ({ url, fetch, stream, cap, forcesCall }) => ({
   said,
   result: ({ id }, output) => ({ type: 'function_call_output', call_id: id, output }),
   async ask(input) {
     const client = new OpenAI({ baseURL: `${url}/v1`, apiKey: 'k', fetch }).responses;
     const tools = [{ type: 'function', ...READ, parameters: SCHEMA }];
-    const body = { model: 'gpt-4o', input, tools, max_output_tokens: cap };
+    const body = { model: 'gpt-4o', input, tools, max_output_tokens: cap, ...(forcesCall && { tool_choice: 'required' }) };
     const { output, status } = await (stream ? client.stream(body).finalResponse() : client.create(body));
-    const [{ call_id: id, arguments: args, content }] = output;
+    const { call_id: id, arguments: args } = output.find(({ call_id }) => call_id) ?? {};
+    const { content } = output.at(-1);
     const call = id && { id, args };
-    return { text: content?.[0].text, call, hitCap: status === 'incomplete', messages: output };
+    return { text: content?.[0].text, call, finish: status, hitCap: status === 'incomplete', messages: output };
   },
 });
 
-const anthropic = ({ url, fetch, stream, cap = 8000 }) => ({
+const anthropic = ({ url, fetch, stream, cap = 8000, forcesCall }) => ({
   said,
   result: ({ id }, content) => said([{ type: 'tool_result', tool_use_id: id, content }]),
   async ask(messages) {
     const client = new Anthropic({ baseURL: url, apiKey: 'k', fetch, timeout: 60_000 }).messages;
     const tools = [{ ...READ, input_schema: SCHEMA }];
-    const body = { model: 'claude-opus-5-5', messages, tools, max_tokens: cap };
+    const body = { model: 'claude-opus-5-5', messages, tools, max_tokens: cap, ...(forcesCall && { tool_choice: { type: 'any' } }) };
     const { content, stop_reason } = await (stream
       ? client.stream(body).finalMessage()
       : client.create(body));
-    const { id, input, text } = content.at(-1);
+    const { id, input } = content.find(({ type }) => type === 'tool_use') ?? {};
+    const { text } = content.at(-1);
     const call = id && { id, args: JSON.stringify(input) };
-    return { text, call, hitCap: stop_reason === 'max_tokens', messages: [{ role: 'assistant', content }] };
+    return { text, call, finish: stop_reason, hitCap: stop_reason === 'max_tokens', messages: [{ role: 'assistant', content }] };
   },
 });
 
-const gemini = ({ url, fetch, stream, cap }) => ({
+const gemini = ({ url, fetch, stream, cap, forcesCall }) => ({
   said: (text) => ({ role: 'user', parts: [{ text }] }),
   result: (_, output) => ({
     role: 'user',
@@ -67,15 +70,17 @@ const gemini = ({ url, fetch, stream, cap }) => ({
       httpOptions: { baseUrl: url, fetch },
     });
     const tools = [{ functionDeclarations: [{ ...READ, parametersJsonSchema: SCHEMA }] }];
-    const body = { model: 'gemini-3-pro', contents, config: { tools, maxOutputTokens: cap } };
+    const toolConfig = forcesCall && { functionCallingConfig: { mode: 'ANY' } };
+    const body = { model: 'gemini-3-pro', contents, config: { tools, toolConfig, maxOutputTokens: cap } };
     const chunks = stream ? await models.generateContentStream(body) : [await models.generateContent(body)];
     const candidates = [];
     for await (const chunk of chunks) candidates.push(chunk.candidates[0]);
     const parts = candidates.flatMap(({ content }) => content.parts);
-    const [{ functionCall }] = parts;
+    const { functionCall } = parts.find((part) => part.functionCall) ?? {};
     return {
       text: parts.map(({ text }) => text).join(''),
       call: functionCall && { args: JSON.stringify(functionCall.args) },
+      finish: candidates.at(-1).finishReason,
       hitCap: candidates.at(-1).finishReason === 'MAX_TOKENS',
       messages: [{ role: 'model', parts }],
     };

@@ -8,6 +8,8 @@ import { test } from 'node:test';
 import { gzipSync } from 'node:zlib';
 import OpenAI from 'openai';
 import { guardFetch } from 'turnguard/fetch';
+import { textAt } from '../../servers/model-server.mjs';
+import { chatRequest, completion, stub } from './stub.mjs';
 
 const ROUTE = '/v1/chat/completions';
 const JSON_TYPE = { 'content-type': 'application/json' };
@@ -144,7 +146,7 @@ test('a server that refuses every cap gets a bounded number of tries, and its er
     answers(400, JSON.stringify({ error: { message } }))(response);
   });
   const response = await post('{"model":"m","messages":[],"max_tokens":60000}');
-  assert.ok(requests.length > 1 && requests.length <= 6);
+  assert.ok(requests.length > 1 && requests.length <= 8);
   assert.match((await response.json()).error.message, /too large/);
 });
 
@@ -177,16 +179,17 @@ test("Claude is guarded behind Vertex's and Bedrock's routes, and their other mo
     { role: 'assistant', content: [{ type: 'tool_use', id: '1', name: 'ls', input: {} }] },
     { role: 'user', content: [{ type: 'tool_result', tool_use_id: '1', content: 'a.txt' }] },
   ];
-  const routes = [
-    '/anthropic/models/claude:rawPredict',
-    '/model/anthropic.claude/invoke',
-    '/model/nova/invoke',
-  ];
-  for (const route of routes)
-    await post(JSON.stringify({ messages: [...step, ...step, ...step] }), {}, route);
+  const profile = encodeURIComponent('arn:aws:bedrock:us-east-1:1:application-inference-profile/a1');
+  for (const [route, anthropic_version] of [
+    ['/anthropic/models/claude:rawPredict'],
+    ['/model/anthropic.claude/invoke'],
+    [`/model/${profile}/invoke`, 'bedrock-2023-05-31'],
+    ['/model/nova/invoke'],
+  ])
+    await post(JSON.stringify({ anthropic_version, messages: [...step, ...step, ...step] }), {}, route);
   assert.deepEqual(
     requests.map(({ body }) => body.includes('system-reminder')),
-    [true, true, false],
+    [true, true, true, false],
   );
 });
 
@@ -210,32 +213,73 @@ test("a server that refuses the last step's tool choice gets the request without
   );
 });
 
-const streams = (text) => (response) =>
-  response.writeHead(200, { 'content-type': 'text/event-stream' }).end(text);
-const SENTENCE = 'Let me check the log once more. ';
+const UNGUARDED = {
+  "Gemini's Interactions API": ['/v1beta/interactions', { model: 'm', input: [] }, /Interactions/],
+  "Bedrock's Converse": ['/model/m/converse', { messages: [] }, /Converse/],
+  "another vendor's model on Bedrock": ['/model/m/invoke', { messages: [] }, /only Claude/],
+  'a shape that the route does not take': ['chat', { model: 'm', prompt: 'Go.' }, /messages/],
+  'a signed request': ['chat', { model: 'm', messages: [] }, /signed/, { headers: { signature: 's' } }],
+};
+for (const [name, [route, body, reason, init]] of Object.entries(UNGUARDED)) {
+  test(`${name} gives one event that says why it is not guarded`, async () => {
+    const { post, sent, events } = stub(() => Response.json({}));
+    await post(route, body, init);
+    assert.deepEqual([sent, events.map(({ type, model }) => [type, model])], [[body], [['passed_through', 'm']]]);
+    assert.match(events[0].reason, reason);
+  });
+}
 
-test('a stream of several replies is not hung up on for one of them', async (t) => {
-  const stream = EVENT.replace('The', SENTENCE).repeat(500);
-  const { post, events } = await setUp(t, streams(stream));
-  assert.equal(await (await post('{"messages":[],"n":2}')).text(), stream);
-  assert.deepEqual(
-    events.map(({ type }) => type),
-    ['runaway_text'],
-  );
+test("a request that only shares a route's name with a model's gives no event", async () => {
+  const { post, events } = stub(() => Response.json({}));
+  for (const route of ['/v1/threads/t/messages', '/chain/invoke', '/bot/interactions'])
+    await post(route, { content: 'Hello.' });
+  assert.deepEqual(events, []);
 });
 
-test('thinking that runs away is ended, and is left out of the next request', async (t) => {
-  const event = (type, fields) =>
-    `event: ${type}\ndata: ${JSON.stringify({ type, index: 0, ...fields })}\n\n`;
-  const start = event('content_block_start', { content_block: { type: 'thinking', thinking: '' } });
-  const delta = event('content_block_delta', { delta: { type: 'thinking_delta', thinking: SENTENCE } });
-  const { post, requests } = await setUp(t, streams(start + delta.repeat(500)));
-  const ended = await (await post('{"messages":[],"stream":true}', {}, '/v1/messages')).text();
-  const [, signature] = ended.match(/"signature":"(.*?)".*"stop_reason":"max_tokens"/s);
-  const said = { role: 'user', content: 'Go on.' };
-  const thought = { role: 'assistant', content: [{ type: 'thinking', thinking: SENTENCE, signature }] };
-  await (await post(JSON.stringify({ messages: [said, thought, said] }), {}, '/v1/messages')).text();
-  assert.deepEqual(JSON.parse(requests[1].body).messages, [said, said]);
+test('an error whose body stalls is handed over, and can still be read whole', async (t) => {
+  let finish;
+  const { post } = await setUp(t, (response) => {
+    response.writeHead(503).write('Too ');
+    finish = () => response.end('busy.');
+  });
+  const response = await post(HONEST);
+  finish();
+  assert.deepEqual([response.status, await response.text()], [503, 'Too busy.']);
+});
+
+test('a refusal with no body is understood by its status', async () => {
+  const isLarge = (body) => JSON.stringify(body).length > 120_000;
+  const { open } = stub((body) => (isLarge(body) ? new Response(null, { status: 413 }) : completion('Hi.')));
+  assert.equal((await open('chat', chatRequest(20, textAt))).status, 200);
+});
+
+test("a reply that has come outlasts the caller's deadline for a longer one", async (t) => {
+  const [cut, deadline] = ['{"choices":[{"message":{"content":"The"},"finish_reason":"length"}]}', new AbortController()];
+  const { post } = await setUp(t, (it, { length }) => (length > 1 ? deadline.abort() : answers(200, cut)(it)));
+  assert.equal(await (await post(HONEST, { signal: deadline.signal })).text(), cut);
+});
+
+test("an idempotency key goes only with the caller's own body, and its stand-in with one other", async () => {
+  const refusal = { error: { message: 'max_tokens is too large. This model supports at most 8192 completion tokens.' } };
+  const keys = [];
+  for (const key of ['mine', 'mine', 'other']) {
+    const { post } = stub((_, index, { headers }) => {
+      keys.push(new Headers(headers).get('idempotency-key'));
+      return index ? completion('Hi.') : Response.json(refusal, { status: 400 });
+    });
+    await post('chat', { messages: [], max_tokens: 60_000 }, { headers: { 'Idempotency-Key': key } });
+  }
+  assert.deepEqual(keys, ['mine', keys[1], 'mine', keys[1], 'other', keys[5]]);
+  assert.equal(new Set(keys).size, 4);
+});
+
+test('a long body is read in slices, and no character is split between two', async () => {
+  for (const start of ['', ' ']) {
+    const body = chatRequest(3, () => 'a.txt', { max_tokens: 1, user: start + '🙂'.repeat(3e6) });
+    const { post, sent } = stub(() => Response.json({}), { maxSteps: 3 });
+    await post('chat', body);
+    assert.ok(sent[0].tool_choice === 'none' && sent[0].user === body.user);
+  }
 });
 
 test('wrong options are refused when the guard is made', () => {

@@ -22,12 +22,13 @@ from provider import (
     reads_on,
     text_at,
 )
-from turnguard import prepare_request
+from turnguard import STOPPED_TEXT, prepare_request
 from turnguard.http import guard_async_client, guard_client
 
 from .clients import CLIENTS, Anthropic, Gemini
 
 LOOK = ("look", {"path": "build.log"})
+MARKUP = '<tool_call>\n{"name": "look", "arguments": {"path": "a"}}\n</tool_call>'
 every_client = pytest.mark.parametrize("kind", CLIENTS)
 either_way = pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
 
@@ -60,6 +61,28 @@ def test_a_loop_is_reminded_and_answered_twice(kind, stream, guarded, server, ev
         assert [it.type for it in events].count("stop") == turn
     assert_append_only(server.requests)
     assert "system-reminder" not in str(history)
+
+
+@every_client
+@either_way
+@pytest.mark.parametrize("last", [[LOOK], MARKUP], ids=["call", "markup"])
+def test_a_last_step_that_gives_no_answer_ends_the_turn(kind, stream, last, guarded, server):
+    server.model = lambda request: [LOOK] if request.may_call else last
+    client, history = guarded(kind, stream, max_steps=2), []
+    for turn in (1, 2):
+        reply = client.run_turn(history=history)
+        assert (reply.text, reply.call, len(server.requests)) == (STOPPED_TEXT, None, 3 * turn)
+    assert_append_only(server.requests)
+
+
+@every_client
+def test_a_caller_who_goes_on_after_the_stop_gets_a_400(kind, guarded, server):
+    server.model = lambda _: ANSWER if len(server.requests) > 14 else [LOOK]
+    history = []
+    kind(server.url).run_turn(history=history)
+    with pytest.raises(Exception, match=r"(?s)400.*turnguard has stopped this turn"):
+        guarded(kind).ask(history[:-1])
+    assert len(server.requests) == 15
 
 
 @every_client

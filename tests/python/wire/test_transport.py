@@ -5,12 +5,14 @@ import gzip
 import json
 import subprocess
 import sys
+import threading
 
 import httpx
 import httpx2
 import openai
 import pytest
-from turnguard import TurnGuardError, aprepare_request
+from provider import text_at
+from turnguard import TurnGuardError, aprepare_request, prepare_request
 from turnguard.http import guard_async_client, guard_client
 
 BASE, ROUTE = "http://127.0.0.1", "/v1/chat/completions"
@@ -119,6 +121,73 @@ def test_a_transports_error_comes_through(wire):
         wire.send(LOOPING)
 
 
+def test_a_cut_reply_gives_way_to_a_longer_one(wire):
+    def respond(request):
+        reason = "stop" if len(wire.requests) > 1 else "length"
+        choice = {"message": {"content": reason}, "finish_reason": reason}
+        return wire.library.Response(200, json={"choices": [choice]}, headers={"x-id": "r"})
+
+    wire.respond = respond
+    response = wire.send(HONEST, headers={"idempotency-key": "mine"})
+    assert response.json()["choices"][0]["finish_reason"] == "stop"
+    assert (response.headers["x-id"], response.url) == ("r", BASE + ROUTE)
+    assert response.is_closed
+    assert response.elapsed.total_seconds() > 0
+    first, second = (request.headers["idempotency-key"] for request in wire.requests)
+    assert first == "mine" != second
+
+
+def test_a_stream_that_opens_with_an_overflow_is_replaced(wire):
+    overflow = b'data: {"error": {"message": "Your input exceeds the context window."}}\n\n'
+
+    def respond(request):
+        content = overflow if len(request.content) > 120_000 else EVENT
+        return wire.library.Response(200, content=content)
+
+    messages = [{"role": "user", "content": "Go."}]
+    for n in range(20):
+        call = {"id": str(n), "function": {"name": "read", "arguments": f'{{"part": {n}}}'}}
+        messages.append({"role": "assistant", "tool_calls": [call]})
+        messages.append({"role": "tool", "tool_call_id": str(n), "content": text_at(n)})
+    wire.respond = respond
+    assert wire.send(json.dumps({"messages": messages, "stream": True})).content == EVENT
+
+
+def test_an_error_whose_body_stalls_is_handed_over_and_can_be_read_whole():
+    wire, has_status = Wire(httpx2, is_async=False), threading.Event()
+
+    def body():
+        yield b"Too "
+        assert has_status.wait(30)
+        yield b"busy."
+
+    wire.respond = lambda request: httpx2.Response(503, content=body())
+    with wire.client.stream("POST", ROUTE, content=HONEST) as response:
+        has_status.set()
+        assert (response.status_code, response.read()) == (503, b"Too busy.")
+
+
+def test_an_async_error_whose_body_stalls_can_be_left_unread():
+    wire = Wire(httpx2, is_async=True)
+
+    async def body():
+        yield b"Too "
+        await asyncio.Event().wait()
+
+    async def status():
+        async with wire.client.stream("POST", ROUTE, content=HONEST) as response:
+            pass
+        return response.status_code, len(asyncio.all_tasks())
+
+    wire.respond = lambda request: httpx2.Response(503, content=body())
+    assert asyncio.run(status()) == (503, 1)
+
+
+def test_a_request_that_cannot_be_guarded_gives_one_event(wire):
+    wire.send(b'{"model": "m", "input": []}', route="/v1beta/interactions")
+    assert [(it.type, it.model) for it in wire.events] == [("passed_through", "m")]
+
+
 def test_a_stream_is_not_buffered(library):
     wire, events = Wire(library, is_async=False), iter([EVENT] * 3)
     headers = {"content-type": "text/event-stream"}
@@ -164,7 +233,22 @@ def test_aprepare_request_awaits_a_store():
         return f"s3://outputs/{name}"
 
     body = json.loads(HONEST.replace(b"a.txt", b"a.txt\\n" * 1000))
-    prepared = asyncio.run(aprepare_request(body, store=store, max_chars=2000))
+    prepared = asyncio.run(aprepare_request(body, store=store, max_chars=2000, read_tool={"name": "read"}))
     [(path, text)] = stored.items()
     assert text == body["messages"][1]["content"]
     assert path in prepared.body["messages"][1]["content"]
+
+
+def test_prepare_request_stores_a_result_once_for_each_store():
+    class Bucket:
+        def __init__(self):
+            self.uploads = 0
+
+        def put(self, name, text):
+            self.uploads += 1
+            return f"s3://outputs/{name}"
+
+    body, buckets = json.loads(HONEST.replace(b"a.txt", b"a.txt\\n" * 1000)), [Bucket(), Bucket()]
+    for bucket in buckets * 3:
+        prepare_request(body, store=bucket.put, max_chars=2000)
+    assert [bucket.uploads for bucket in buckets] == [1, 1]

@@ -8,7 +8,6 @@ pub mod cap;
 pub mod conversation;
 pub mod guard;
 mod json;
-pub mod offload;
 pub mod runaway;
 pub mod settings;
 pub mod task;

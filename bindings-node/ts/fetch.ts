@@ -3,7 +3,7 @@
 import { TurnGuardError } from './errors.js';
 import { native } from './native/index.js';
 import { plainCopy } from './options/config.js';
-import { Exchange } from './wire/exchange.js';
+import { Exchange, type Send } from './wire/exchange.js';
 import { WireGuard, type WireOptions } from './wire/guard.js';
 
 export type GuardFetchOptions = WireOptions & {
@@ -12,8 +12,8 @@ export type GuardFetchOptions = WireOptions & {
 };
 
 /**
- * A `fetch` that prepares each model request, corrects a refused cap, learns the window from an
- * overflow, and hangs up on a reply that runs away. Other requests pass as they are.
+ * A `fetch` that prepares each model request, sends it again if the server refuses its cap or its
+ * size, ends a stopped turn, and hangs up on a reply that runs away. Other requests pass as they are.
  */
 export function guardFetch(options?: GuardFetchOptions): typeof fetch {
   const { fetch: given, ...rest } = plainCopy('options', options ?? {});
@@ -26,31 +26,30 @@ export function guardFetch(options?: GuardFetchOptions): typeof fetch {
   return async (input, init) => {
     const request = input instanceof Request ? input : undefined;
     const headers = new Headers(init?.headers ?? request?.headers);
-    const route = native.routeOf(init?.method ?? request?.method ?? 'GET', request?.url ?? `${input}`, [
-      ...headers,
-    ]);
-    const body = route && (await bytesOf(init?.body ?? request?.clone()));
-    if (!route || !body) return inner(input, init);
+    const [method, url] = [init?.method ?? request?.method ?? 'GET', request?.url ?? `${input}`];
+    const handle = native.newExchange(guard.handle, method, url, [...headers]);
+    if (!handle) return inner(input, init);
 
-    let tries = 0;
-    const send = (changed: string | null): Promise<Response> => {
-      tries += 1;
+    const body = await contentOf(init?.body ?? request?.clone());
+    const send: Send = (changed, replaced) => {
       // A Request gives its body only once.
-      if (changed === null) return inner(input, request && tries > 1 ? { ...init, body } : init);
-      const sent = { ...init, body: typeof init?.body === 'string' ? changed : Buffer.from(changed) };
-      if (!headers.has('content-length')) return inner(input, sent);
-      const resized = new Headers(headers);
-      resized.set('content-length', `${Buffer.byteLength(changed)}`);
-      return inner(input, { ...sent, headers: resized });
+      const resent = request?.bodyUsed ? body : undefined;
+      if (changed === null && !resent && replaced.length === 0) return inner(input, init);
+      const sent: RequestInit = { ...init };
+      if (changed !== null) sent.body = typeof body === 'string' ? changed : Buffer.from(changed);
+      else if (resent) sent.body = resent;
+      if (replaced.length > 0) sent.headers = new Headers(Object.fromEntries([...headers, ...replaced]));
+      return inner(input, sent);
     };
-    return new Exchange(guard, route, body, send, init?.signal ?? request?.signal).run();
+    return new Exchange(guard.config, handle, send).run(body);
   };
 }
 
-/** A form or a stream is an upload. */
-async function bytesOf(body: unknown): Promise<Uint8Array | undefined> {
-  if (typeof body === 'string') return Buffer.from(body);
+/** A form or a stream is left unread. */
+async function contentOf(body: unknown): Promise<string | Uint8Array | undefined> {
+  if (typeof body === 'string') return body;
   if (ArrayBuffer.isView(body)) return new Uint8Array(body.buffer, body.byteOffset, body.byteLength);
   if (body instanceof ArrayBuffer) return new Uint8Array(body);
-  return body instanceof Request ? new Uint8Array(await body.arrayBuffer()) : undefined;
+  if (body instanceof Request || body instanceof Blob) return new Uint8Array(await body.arrayBuffer());
+  return undefined;
 }

@@ -34,7 +34,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<settings::Settings>()?;
     module.add_class::<task::Task>()?;
     module.add_class::<wire::Exchange>()?;
-    module.add_class::<wire::Preparation>()?;
     module.add_class::<wire::WireGuard>()?;
     module.add_function(wrap_pyfunction!(guard::finalize_counted, module)?)?;
     module.add_function(wrap_pyfunction!(guard::holds_parts, module)?)?;

@@ -1,39 +1,14 @@
-//! The wire guard. Bodies are read and edited with the GIL released.
+//! The wire guard. Large bodies are read and edited with the GIL released.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use pyo3::prelude::*;
-use pyo3::types::PyString;
-use turnguard::Naming;
-use turnguard::bindings::{self, Progress, Route, Stored};
+use pyo3::pybacked::PyBackedStr;
+use turnguard::bindings::{self, Route};
 
 use crate::convert::{options, plain, raised};
-use crate::text::lossy;
-
-/// A text's name, the path that the store returned, and why it failed, if it did.
-type Outcomes<'py> = Vec<(String, Bound<'py, PyString>, Option<Bound<'py, PyString>>)>;
-
-fn stored(outcomes: Outcomes<'_>) -> PyResult<Stored> {
-    let read = |(name, path, error): (_, _, Option<_>)| {
-        Ok((name, error.as_ref().map(lossy).transpose()?.map_or(Ok(lossy(&path)?), Err)))
-    };
-    outcomes.into_iter().map(read).collect()
-}
-
-fn with<S: Send, T: Send>(
-    py: Python<'_>,
-    state: &Mutex<S>,
-    work: impl FnOnce(&mut S) -> T + Send,
-) -> T {
-    py.detach(|| work(&mut state.lock().unwrap_or_else(PoisonError::into_inner)))
-}
-
-fn each_plain<'py>(
-    py: Python<'py>,
-    events: &[turnguard::Event],
-) -> PyResult<Vec<Bound<'py, PyAny>>> {
-    events.iter().map(|event| plain(py, event)).collect()
-}
+use crate::settings::Settings;
+use crate::task::Task;
 
 #[derive(Debug)]
 #[pyclass(frozen, module = "turnguard._native")]
@@ -41,96 +16,109 @@ pub struct WireGuard(bindings::WireGuard);
 
 #[pymethods]
 impl WireGuard {
+    /// `same_store` is an earlier guard that was given the same `store` function.
     #[new]
-    #[pyo3(signature = (given, has_store, /))]
-    fn new(given: &Bound<'_, PyAny>, has_store: bool) -> PyResult<Self> {
-        let guard = bindings::WireGuard::from_json(options(given)?, Naming::Snake, has_store);
-        guard.map(Self).map_err(raised)
+    #[pyo3(signature = (settings, format, same_store, /))]
+    fn new(
+        settings: &Settings,
+        format: &Bound<'_, PyAny>,
+        same_store: Option<&Self>,
+    ) -> PyResult<Self> {
+        let guard = bindings::WireGuard::new(&settings.0, &options(format)?).map_err(raised)?;
+        Ok(Self(match same_store {
+            Some(earlier) => guard.sharing_store_with(&earlier.0),
+            None => guard,
+        }))
     }
 
     #[pyo3(signature = (body, /))]
-    fn prepare(&self, body: String) -> Preparation {
-        Preparation((bindings::Preparation::new(&self.0), body).into())
+    fn prepare(&self, body: PyBackedStr) -> Task {
+        let mut preparation = self.0.preparation();
+        Task::new(body.len(), move |answers| preparation.advance(&body, answers))
     }
 
     /// `None` for a request that is not a model's.
-    #[pyo3(signature = (method, url, headers, body, /))]
+    #[pyo3(signature = (method, url, headers, /))]
     fn exchange(
         &self,
         method: &str,
         url: &str,
         headers: Vec<(String, String)>,
-        body: &[u8],
     ) -> Option<Exchange> {
-        let route = Route::of(method, url, &headers)?;
-        Some(Exchange(bindings::Exchange::new(&self.0, route, body).into()))
+        Some(self.exchange_on(Route::of(method, url, &headers)?))
+    }
+
+    #[pyo3(signature = (format, /))]
+    fn gateway_exchange(&self, format: &Bound<'_, PyAny>) -> PyResult<Exchange> {
+        Ok(self.exchange_on(Route::in_gateway(pythonize::depythonize(format)?)))
     }
 }
 
-#[derive(Debug)]
-#[pyclass(frozen, module = "turnguard._native")]
-pub struct Preparation(Mutex<(bindings::Preparation, String)>);
-
-#[pymethods]
-impl Preparation {
-    /// The changes, or a list of what the store must save first.
-    #[pyo3(signature = (outcomes, /))]
-    fn advance<'py>(
-        &self,
-        py: Python<'py>,
-        outcomes: Outcomes<'py>,
-    ) -> PyResult<Bound<'py, PyAny>> {
-        let stored = stored(outcomes)?;
-        let progress = with(py, &self.0, |(it, body)| it.advance(body, stored)).map_err(raised)?;
-        let changes = plain(py, &progress)?;
-        if let Progress::Done(done) = progress {
-            changes.set_item("events", each_plain(py, &done.events)?)?;
-        }
-        Ok(changes)
+impl WireGuard {
+    fn exchange_on(&self, route: Route) -> Exchange {
+        Exchange(Arc::new(bindings::Exchange::new(&self.0, route).into()))
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 #[pyclass(frozen, module = "turnguard._native")]
-pub struct Exchange(Mutex<bindings::Exchange>);
+pub struct Exchange(Arc<Mutex<bindings::Exchange>>);
+
+impl Exchange {
+    fn with<T>(&self, work: impl FnOnce(&mut bindings::Exchange) -> T) -> T {
+        work(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
 
 #[pymethods]
 impl Exchange {
-    /// What is next, or a list of what the store must save first.
-    #[pyo3(signature = (outcomes, /))]
-    fn advance<'py>(
-        &self,
-        py: Python<'py>,
-        outcomes: Outcomes<'py>,
-    ) -> PyResult<Bound<'py, PyAny>> {
-        let stored = stored(outcomes)?;
-        plain(py, &with(py, &self.0, |it| it.advance(stored)))
+    #[classattr]
+    const ERROR_BODY_SECONDS: u32 = bindings::ERROR_BODY_SECONDS;
+    #[classattr]
+    const ERROR_BODY_BYTES: u32 = bindings::ERROR_BODY_BYTES;
+
+    #[pyo3(signature = (bytes, /))]
+    fn push_body(&self, bytes: &[u8]) {
+        self.with(|it| it.push_body(bytes));
     }
 
-    fn changed_body(&self, py: Python<'_>) -> Option<Vec<u8>> {
-        with(py, &self.0, |it| it.changed_body().map(Vec::from))
+    fn advance(&self) -> Task {
+        let (bytes, exchange) = (self.with(|it| it.body_bytes()), self.clone());
+        Task::new(bytes, move |answers| Ok(exchange.with(|it| it.advance(answers))))
+    }
+
+    fn take_body(&self) -> Option<Vec<u8>> {
+        self.with(bindings::Exchange::take_body).map(Vec::from)
     }
 
     #[pyo3(signature = (status, content_type, /))]
-    fn receive(&self, py: Python<'_>, status: u16, content_type: &str) -> &'static str {
-        with(py, &self.0, |it| it.receive(status, content_type)).as_str()
+    fn on_response(&self, status: u16, content_type: &str) -> &'static str {
+        self.with(|it| it.on_response(status, content_type)).as_str()
     }
 
     #[pyo3(signature = (body, /))]
-    fn receive_body(&self, py: Python<'_>, body: &[u8]) {
-        with(py, &self.0, |it| it.receive_body(body));
+    fn on_error_body(&self, body: &[u8]) {
+        self.with(|it| it.on_error_body(body));
     }
 
     #[pyo3(signature = (chunk, /))]
-    fn receive_chunk(&self, py: Python<'_>, chunk: &[u8]) -> Option<Vec<u8>> {
-        with(py, &self.0, |it| it.receive_chunk(chunk))
+    fn on_chunk(&self, chunk: &[u8]) -> bool {
+        self.with(|it| it.on_chunk(chunk))
     }
 
-    fn end(&self, py: Python<'_>) {
-        with(py, &self.0, bindings::Exchange::end);
+    fn on_failure(&self) -> bool {
+        self.with(bindings::Exchange::on_failure)
     }
 
-    fn take_events<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
-        each_plain(py, &with(py, &self.0, bindings::Exchange::take_events))
+    fn take_output(&self) -> Vec<u8> {
+        self.with(bindings::Exchange::take_output)
+    }
+
+    fn take_events<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        plain(py, &self.with(bindings::Exchange::take_events))
+    }
+
+    fn end(&self) {
+        self.with(bindings::Exchange::end);
     }
 }

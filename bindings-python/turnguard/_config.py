@@ -49,15 +49,6 @@ class Config:
             return partial(cast(Load, self.load), name)
         return partial(cast(Store, self.store), name, text)
 
-    def call_store(self, name: str, text: str) -> tuple[str, str | None]:
-        """For the callers that do not use `finish` yet."""
-        path, error = call_in_time(self._call(name, text))
-        return path or "", error
-
-    async def acall_store(self, name: str, text: str) -> tuple[str, str | None]:
-        path, error = await acall_in_time(self._call(name, text))
-        return path or "", error
-
     def emit(self, event: dict[str, Any] | None) -> None:
         """A listener that fails must not take the turn with it."""
         if self.on_event is None or event is None:

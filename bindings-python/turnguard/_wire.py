@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import base64
 import json
+import weakref
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from inspect import ismethod
 from typing import TYPE_CHECKING, Any, Literal, cast
 
 from . import _native
 from ._config import Config
 from ._data import as_data, describe
 from ._errors import TurnGuardError, wrong_type
+from ._patch import patched
 from ._types import TurnGuardEvent, TurnGuardOptions
 
 if TYPE_CHECKING:
@@ -35,30 +39,25 @@ class PreparedRequest:
     """What happened, over the whole history. `on_event` hears only what is new in this request."""
 
 
+# The first guard that was given each `store`, which knows what that store holds. A bound method is
+# a new object each time that it is named, so the key is the id of its object, and its function's.
+_first_guards: dict[tuple[int, int], _native.WireGuard] = {}
+
+
 class WireGuard:
-    """Options that core has checked, and what servers have taught it."""
+    """Options that core has checked, and what is known of the servers."""
 
     def __init__(self, options: WireOptions) -> None:
         self.config = Config({name: it for name, it in options.items() if name != "format"})
-        plain = {**options, "store": None, "on_event": None}
-        self.native = _native.WireGuard(plain, self.config.store is not None)
-
-    def complete(self, work: _native.Preparation | _native.Exchange) -> Any:
-        """Advances until core has nothing left for the caller's store."""
-        progress = work.advance([])
-        while isinstance(progress, list):
-            stored = [(it["name"], *self.config.call_store(**it)) for it in progress]
-            progress = work.advance(stored)
-        return progress
-
-    async def acomplete(self, work: _native.Preparation | _native.Exchange) -> Any:
-        import asyncio  # Slow to import, and already loaded wherever this runs.
-
-        progress = await asyncio.to_thread(work.advance, [])
-        while isinstance(progress, list):
-            stored = [(it["name"], *await self.config.acall_store(**it)) for it in progress]
-            progress = await asyncio.to_thread(work.advance, stored)
-        return progress
+        store = self.config.store
+        owner, function = (store.__self__, store.__func__) if ismethod(store) else (store, None)
+        key = (id(owner), id(function))
+        first = _first_guards.get(key)
+        self.native = _native.WireGuard(self.config.settings, options.get("format"), first)
+        if store is not None and first is None:
+            with suppress(TypeError):  # Nothing would tell us when such an object's id is reused.
+                weakref.finalize(owner, _first_guards.pop, key, None)
+                _first_guards[key] = self.native
 
 
 def prepare_request(body: Mapping[str, Any], **options: Unpack[WireOptions]) -> PreparedRequest:
@@ -69,7 +68,7 @@ def prepare_request(body: Mapping[str, Any], **options: Unpack[WireOptions]) -> 
     may hold an SDK's message objects.
     """
     guard = WireGuard(options)
-    return _prepared(guard, body, guard.complete(guard.native.prepare(_body_json(body))))
+    return _prepared(guard, body, guard.config.finish(guard.native.prepare(body_json(body))))
 
 
 async def aprepare_request(
@@ -77,17 +76,17 @@ async def aprepare_request(
 ) -> PreparedRequest:
     """`prepare_request` for asyncio: it works on a thread, and awaits an async `store`."""
     guard = WireGuard(options)
-    return _prepared(guard, body, await guard.acomplete(guard.native.prepare(_body_json(body))))
+    return _prepared(guard, body, await guard.config.afinish(guard.native.prepare(body_json(body))))
 
 
 def _prepared(guard: WireGuard, body: object, changes: dict[str, Any]) -> PreparedRequest:
     for event in changes["events"][changes["first_new_event"] :]:
         guard.config.emit(event)
     events = [TurnGuardEvent(**event) for event in changes["events"]]
-    return PreparedRequest(_patched(body, changes["patch"]), changes["stop_turn"], events)
+    return PreparedRequest(patched(body, changes["patch"], _as_json), changes["stop_turn"], events)
 
 
-def _body_json(body: object) -> str:
+def body_json(body: object) -> str:
     if not isinstance(body, Mapping):
         raise wrong_type("body", "a dict", body)
     try:
@@ -108,24 +107,3 @@ def _as_json(value: object) -> object:
     except TypeError:
         # A function given as a tool, say. Its address would differ between processes.
         return getattr(value, "__name__", type(value).__name__)
-
-
-def _patched(given: Any, patch: dict[str, Any]) -> Any:
-    if "value" in patch:
-        return patch["value"]
-    if "within" not in patch:
-        return given
-    if isinstance(given, list | tuple):
-        items = []
-        for index, item in enumerate(given):
-            change = patch["within"].get(str(index), {})
-            items += [] if change.get("gone") else [_patched(item, change)]
-            items += change.get("after", [])
-        return items
-    fields = {} if given is None else cast(dict[str, Any], _as_json(given))
-    for key, change in patch["within"].items():
-        if change.get("gone"):
-            fields.pop(key, None)
-        else:
-            fields[key] = _patched(fields.get(key), change)
-    return fields

@@ -23,9 +23,16 @@ async function loop({ baseURL, fetch, history = [], runCalls, mayCall = () => tr
     const body = { model: 'm', tools: TOOLS, messages, tool_choice: mayCall() ? undefined : 'none' };
     const [{ message }] = (await completions.create(body)).choices;
     if (!message.tool_calls) return message.content;
-    const calls = message.tool_calls.map(({ id, function: it }) => ({ id, name: it.name, args: it.arguments }));
+    const calls = message.tool_calls.map(({ id, function: it }) => ({
+      id,
+      name: it.name,
+      args: it.arguments,
+    }));
     const outputs = await runCalls(calls);
-    messages.push(message, ...calls.map(({ id }, at) => ({ role: 'tool', tool_call_id: id, content: outputs[at] })));
+    messages.push(
+      message,
+      ...calls.map(({ id }, at) => ({ role: 'tool', tool_call_id: id, content: outputs[at] })),
+    );
   }
 }
 
@@ -35,19 +42,34 @@ const WAYS = {
     const guard = new TurnGuard(settings);
     const execute = ({ name, args }) =>
       name === 'look' ? look(JSON.parse(args)) : runSavedOutputTool(JSON.parse(args), settings);
-    const runCalls = async (calls) => (await guard.runStep(calls, execute)).results.map((it) => it.result.output);
+    const runCalls = async (calls) =>
+      (await guard.runStep(calls, execute)).results.map((it) => it.result.output);
     return loop({ baseURL, runCalls, mayCall: () => !guard.stopped });
   },
 
   fetch({ baseURL, look, options, lostCall: lost }) {
-    const call = lost && { id: lost.id, type: 'function', function: { name: lost.name, arguments: lost.args } };
+    const call = lost && {
+      id: lost.id,
+      type: 'function',
+      function: { name: lost.name, arguments: lost.args },
+    };
     const history = lost && [PROMPT, { role: 'assistant', tool_calls: [call] }];
     const execute = ({ name, args }) => (name === 'look' ? look(JSON.parse(args)) : 'Not found.');
-    return loop({ baseURL, history, fetch: guardFetch(options), runCalls: (it) => Promise.all(it.map(execute)) });
+    return loop({
+      baseURL,
+      history,
+      fetch: guardFetch(options),
+      runCalls: (it) => Promise.all(it.map(execute)),
+    });
   },
 
   async 'ai-sdk'({ baseURL, look, options, lostCall: lost }) {
-    const call = lost && { type: 'tool-call', toolCallId: lost.id, toolName: lost.name, input: JSON.parse(lost.args) };
+    const call = lost && {
+      type: 'tool-call',
+      toolCallId: lost.id,
+      toolName: lost.name,
+      input: JSON.parse(lost.args),
+    };
     const settings = {
       model: createOpenAICompatible({ name: 'local', baseURL })('m'),
       tools: { look: { inputSchema: z.object({ path: z.string() }), execute: look } },
@@ -65,7 +87,8 @@ for (const [way, play] of Object.entries(WAYS)) {
       const server = await serveScenarios();
       t.after(server.close);
       const url = `${server.url}/${name}/${way}`;
-      const look = async (args) => (await fetch(`${url}/look`, { method: 'POST', body: JSON.stringify(args) })).json();
+      const look = async (args) =>
+        (await fetch(`${url}/look`, { method: 'POST', body: JSON.stringify(args) })).json();
       const text = await play({ ...scenario, baseURL: `${url}/v1`, look, outputDir: tempDir(t) });
       const counts = await (await fetch(`${url}/counts`)).json();
       assert.deepEqual({ text: text.replace(STOPPED_TEXT, 'STOPPED_TEXT'), ...counts }, scenario.expect);

@@ -73,7 +73,9 @@ def turn_guard(run):
 
     def execute(call):
         args = json.loads(call["args"])
-        return run.look(**args) if call["name"] == "look" else run_saved_output_tool(args, **options)
+        return (
+            run.look(**args) if call["name"] == "look" else run_saved_output_tool(args, **options)
+        )
 
     def run_calls(calls):
         return [it.result["output"] for it in guard.run_step(calls, execute).results]

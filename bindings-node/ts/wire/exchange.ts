@@ -1,130 +1,152 @@
-// One request and its response, on their way through core.
+// Moves one request's bytes between the caller, core and the network. Core decides what they are.
 
-import { native, type RouteHandle } from '../native/index.js';
-import { emit } from '../options/config.js';
-import type { WireGuard } from './guard.js';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { native } from '../native/index.js';
+import { type Config, emit } from '../options/config.js';
+import { finish } from '../results/task.js';
 
-/** Sends the request with this body, or as it came. */
-export type Send = (body: string | null) => Promise<Response>;
+type HeaderList = [name: string, value: string][];
+
+/** Sends the request with this body, or as it came, and with these headers in place of its own. */
+export type Send = (body: string | null, headers: HeaderList) => Promise<Response>;
+
+type Step =
+  | { action: 'send'; headers: HeaderList }
+  | { action: 'refuse'; status: number; body: string }
+  | { action: 'finish' };
+
+/** So much is copied in a few milliseconds. The event loop turns between two slices. */
+const SLICE_LENGTH = 4 << 20;
 
 export class Exchange {
-  readonly #handle: ReturnType<typeof native.newExchange>;
+  /** The latest response, and whether its body is to go through core. */
+  #response: Response | undefined;
+  #isRelayed = false;
+  #reader: ReadableStreamDefaultReader<Uint8Array> | undefined;
 
   constructor(
-    private readonly guard: WireGuard,
-    route: RouteHandle,
-    body: Uint8Array,
+    private readonly config: Config,
+    private readonly handle: NonNullable<ReturnType<typeof native.newExchange>>,
     private readonly send: Send,
-    private readonly signal: AbortSignal | null | undefined,
-  ) {
-    this.#handle = native.newExchange(guard.handle, route, body);
+  ) {}
+
+  async run(body: string | Uint8Array | undefined): Promise<Response> {
+    try {
+      await this.#push(body ?? '');
+      await this.#sendUntilAccepted();
+    } finally {
+      if (!this.#isRelayed) this.#end();
+    }
+    // The head goes out at once, even for a reply that is read whole: a client's timeout may end with it.
+    const response = this.#response as Response;
+    return this.#isRelayed ? withBody(response, this.#stream()) : response;
   }
 
-  async run(): Promise<Response> {
-    let isHandedOn = false;
-    try {
-      await this.#sendsAgain();
-      for (;;) {
-        const [response, handling] = await this.#send();
-        if (handling === 'pass') return response;
-        if (response.ok) {
-          isHandedOn = true;
-          // Headers go out at once, even for a reply that is read whole: a client's timeout ends with them.
-          return withBody(response, handling === 'watch' ? this.#watched(response) : this.#whole(response));
-        }
-        // If the copy cannot be read, the client finds that out from the original.
-        if (!(await this.#read(response.clone()).catch(() => null)) || !(await this.#sendsAgain()))
-          return response;
-      }
-    } finally {
-      if (!isHandedOn) this.#end();
+  async #push(body: string | Uint8Array): Promise<void> {
+    for (let start = 0; start < body.length; ) {
+      if (start > 0) await nextTurn();
+      let end = start + SLICE_LENGTH;
+      const isText = typeof body === 'string';
+      if (isText && (body.codePointAt(end - 1) ?? 0) > 0xffff) end += 1;
+      native.pushBody(this.handle, isText ? Buffer.from(body.slice(start, end)) : body.subarray(start, end));
+      start = end;
     }
   }
 
-  async #sendsAgain(): Promise<boolean> {
-    const next = await this.guard.complete((stored) => native.advanceExchange(this.#handle, stored));
-    this.#report();
-    return next === 'send';
+  async #sendUntilAccepted(): Promise<void> {
+    this.#isRelayed = false;
+    for (;;) {
+      const step = await finish<Step>(this.config, native.advanceExchange(this.handle));
+      this.#report();
+      if (step.action === 'finish') return;
+      if (step.action === 'refuse') {
+        const headers = { 'content-type': 'application/json' };
+        this.#response = new Response(step.body, { status: step.status, headers });
+        return;
+      }
+      this.#hangUp();
+      const response = await this.send(native.takeBody(this.handle), step.headers);
+      [this.#response, this.#reader] = [response, undefined];
+      const type = response.headers.get('content-type') ?? '';
+      const handling = native.onResponse(this.handle, response.status, type);
+      // node-fetch has a body of another kind.
+      if (response.body && !(response.body instanceof ReadableStream)) return;
+      this.#isRelayed = handling === 'relay' && response.body !== null;
+      if (handling === 'pass' || this.#isRelayed) return;
+      native.onErrorBody(this.handle, await startOfBody(response));
+    }
   }
 
-  async #send(): Promise<[Response, string]> {
-    const response = await this.send(native.bodyToSend(this.#handle));
-    const handling = native.receiveResponse(
-      this.#handle,
-      response.status,
-      response.headers.get('content-type') ?? '',
-    );
-    // node-fetch has a body of another kind.
-    return [response, response.body instanceof ReadableStream ? handling : 'pass'];
+  #stream(): ReadableStream<Uint8Array> {
+    const output = this.#output();
+    const pull = async (controller: ReadableStreamDefaultController<Uint8Array>): Promise<void> => {
+      const { value, done } = await output.next();
+      if (done) controller.close();
+      else controller.enqueue(value);
+    };
+    const cancel = (reason: unknown): void => {
+      this.#end();
+      this.#hangUp(reason);
+    };
+    return new ReadableStream({ pull, cancel }, { highWaterMark: 0 });
   }
 
-  async #read(response: Response): Promise<Uint8Array> {
-    const body = new Uint8Array(await response.arrayBuffer());
-    native.receiveBody(this.#handle, body);
-    return body;
-  }
-
-  #whole(response: Response): ReadableStream<Uint8Array> {
-    const reader = new AbortController();
-    const first = new Response(response.body?.pipeThrough(new TransformStream(), reader));
-    return new ReadableStream({
-      start: async (controller) => {
-        try {
-          controller.enqueue(await this.#bestOf(await this.#read(first)));
-          controller.close();
-        } finally {
-          this.#end();
-        }
-      },
-      cancel: (reason) => reader.abort(reason),
-    });
-  }
-
-  /** `reply` stands unless a later try is answered too. */
-  async #bestOf(reply: Uint8Array): Promise<Uint8Array> {
-    let best = reply;
+  async *#output(): AsyncGenerator<Uint8Array, void> {
     try {
-      while (await this.#sendsAgain()) {
-        const [response] = await this.#send();
-        const body = await this.#read(response);
-        if (response.ok) best = body;
+      while (this.#isRelayed) {
+        this.#reader = this.#response?.body?.getReader();
+        for (;;) {
+          const chunk = (await this.#reader?.read())?.value;
+          if (!chunk || !native.onChunk(this.handle, chunk)) break;
+          yield* this.#take();
+        }
+        this.#hangUp();
+        await this.#sendUntilAccepted();
       }
     } catch (error) {
-      if (this.signal?.aborted) throw error;
+      if (!native.onFailure(this.handle)) throw error;
+    } finally {
+      this.#end();
+      this.#hangUp();
     }
-    return best;
+    yield* this.#take();
   }
 
-  #watched(response: Response): ReadableStream<Uint8Array> {
-    const reader = (response.body as ReadableStream<Uint8Array>).getReader();
-    const hangUp = (reason?: unknown): Promise<void> => {
-      this.#end();
-      return reader.cancel(reason).catch(() => {});
-    };
-    const pull = async (controller: ReadableStreamDefaultController<Uint8Array>): Promise<void> => {
-      const { value: chunk } = await reader.read();
-      const last = chunk && native.receiveChunk(this.#handle, chunk);
-      this.#report();
-      if (chunk) controller.enqueue(last ?? chunk);
-      if (chunk && !last) return;
-      void hangUp();
-      controller.close();
-    };
-    const failed = (error: unknown): never => {
-      this.#end();
-      throw error;
-    };
-    return new ReadableStream({ pull: (it) => pull(it).catch(failed), cancel: hangUp }, { highWaterMark: 0 });
+  #take(): Uint8Array[] {
+    this.#report();
+    const output = native.takeOutput(this.handle);
+    return output ? [output] : [];
+  }
+
+  #hangUp(reason?: unknown): void {
+    (this.#reader ?? this.#response?.body)?.cancel(reason).catch(() => {});
   }
 
   #end(): void {
-    native.endExchange(this.#handle);
+    native.endExchange(this.handle);
     this.#report();
   }
 
   #report(): void {
-    for (const event of JSON.parse(native.exchangeEvents(this.#handle))) emit(this.guard.config, event);
+    for (const event of JSON.parse(native.exchangeEvents(this.handle))) emit(this.config, event);
   }
+}
+
+/** As much as comes in time, read from a copy. If that fails, the caller finds out from the original. */
+async function startOfBody(response: Response): Promise<Uint8Array> {
+  const reader = response.clone().body?.getReader();
+  const stop = (): void => void reader?.cancel().catch(() => {});
+  const timer = setTimeout(stop, native.ERROR_BODY_SECONDS * 1000);
+  const chunks: Uint8Array[] = [];
+  for (let length = 0; length < native.ERROR_BODY_BYTES; ) {
+    const chunk = (await reader?.read().catch(() => undefined))?.value;
+    if (!chunk) break;
+    chunks.push(chunk);
+    length += chunk.length;
+  }
+  clearTimeout(timer);
+  stop();
+  return Buffer.concat(chunks);
 }
 
 function withBody(response: Response, body: ReadableStream<Uint8Array>): Response {

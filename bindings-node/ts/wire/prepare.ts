@@ -1,6 +1,8 @@
 import { TurnGuardError, wrongType } from '../errors.js';
 import { native } from '../native/index.js';
 import { describe, emit } from '../options/config.js';
+import { type Patch, patched } from '../results/patch.js';
+import { finish } from '../results/task.js';
 import type { TurnGuardEvent } from '../types.js';
 import { WireGuard, type WireOptions } from './guard.js';
 
@@ -13,15 +15,7 @@ export interface PreparedRequest<Body> {
   events: TurnGuardEvent[];
 }
 
-/** What becomes of one value. */
-interface Patch {
-  value?: unknown;
-  gone?: boolean;
-  after?: unknown[];
-  within?: Record<string, Patch>;
-}
-
-interface Changes {
+interface BodyChanges {
   patch: Patch;
   stopTurn: boolean;
   events: TurnGuardEvent[];
@@ -37,12 +31,8 @@ export async function prepareRequest<Body extends object>(
   options?: WireOptions,
 ): Promise<PreparedRequest<Body>> {
   const guard = new WireGuard(options);
-  const preparation = native.newPreparation(guard.handle, bodyJson(body));
-  const changes = await guard.complete<Changes | TurnGuardError>((stored) =>
-    native.advancePreparation(preparation, stored),
-  );
-  if ('message' in changes) throw new TurnGuardError(changes.code, changes.message);
-  const { patch, stopTurn, events, firstNewEvent } = changes;
+  const work = native.prepareRequest(guard.handle, bodyJson(body));
+  const { patch, stopTurn, events, firstNewEvent } = await finish<BodyChanges>(guard.config, work);
   for (const event of events.slice(firstNewEvent)) emit(guard.config, event);
   return { body: patched(body, patch) as Body, stopTurn, events };
 }
@@ -54,24 +44,4 @@ function bodyJson(body: unknown): string {
   } catch (cause) {
     throw new TurnGuardError('invalid_argument', `body must be JSON data: ${describe(cause)}`, { cause });
   }
-}
-
-function patched(given: unknown, patch: Patch): unknown {
-  const { within } = patch;
-  if ('value' in patch) return patch.value;
-  if (!within) return given;
-  // Core read what `JSON.stringify` did.
-  const data = (given as { toJSON?(): unknown } | undefined)?.toJSON?.() ?? given;
-  if (Array.isArray(data)) {
-    return Array.from(data).flatMap((item, index) => {
-      const change = within[index] ?? {};
-      return [...(change.gone ? [] : [patched(item, change)]), ...(change.after ?? [])];
-    });
-  }
-  const copy: Record<string, unknown> = { ...(data as object) };
-  for (const [key, change] of Object.entries(within)) {
-    if (change.gone) delete copy[key];
-    else copy[key] = patched(copy[key], change);
-  }
-  return copy;
 }

@@ -1,231 +1,192 @@
-//! One request and its response, as a transport sees them:
+//! One HTTP request and its response, as a transport sees them:
 //!
-//! 1. [`Exchange::advance`] says whether to send, and [`Exchange::changed_body`] what.
-//! 2. [`Exchange::receive`] says how to handle the response. One that is read leads back to 1.
-//! 3. [`Exchange::end`], however it went.
+//! 1. [`Exchange::push_body`] takes the caller's body.
+//! 2. [`Exchange::advance`] says what to do, and [`Exchange::take_body`] what to send.
+//! 3. [`Exchange::on_response`] says how to handle the response. Once it is read, go back to 2.
+//! 4. [`Exchange::end`], however it went.
 //!
 //! Nothing here fails. What cannot be guarded goes on as it came, with an event.
 
+use std::mem::take;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use serde::Serialize;
-use serde_json::Value;
-
-use super::WireGuard;
-use super::editor::{Progress, Stored};
-use super::json::lossy;
-use super::prepare::{format_of, parse};
-use super::reply::Reply;
+use super::guard::WireGuard;
+use super::guarded::{GuardedRequest, Handling, Outbox, TransportStep};
+use super::json::Json;
+use super::request::parse;
 use super::route::Route;
-use super::tries::Tries;
-use crate::call::provider_errors::ProviderError;
 use crate::event::{Event, EventKind};
-use crate::options::Runaway;
+use crate::task::{StoreAnswer, TaskState};
 
 /// Eight times what providers accept, since a history is kept whole and only cleared on its way.
 const MAX_BODY_BYTES: usize = 256 << 20;
 
-/// What a transport does next.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Next {
-    /// Sends the request.
-    Send,
-    /// Hands over the last response that succeeded, or else the last.
-    Deliver,
-}
-
-/// What a transport does with a response.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Handling {
-    /// Hands it over.
-    Pass,
-    /// Gives all of its body to [`Exchange::receive_body`], and advances.
-    Read,
-    /// Hands it over, and shows each chunk to [`Exchange::receive_chunk`] on its way.
-    Watch,
-}
-
-impl Handling {
-    /// Its name in the bindings.
-    #[must_use]
-    pub const fn as_str(self) -> &'static str {
-        match self {
-            Self::Pass => "pass",
-            Self::Read => "read",
-            Self::Watch => "watch",
-        }
-    }
-}
+/// How long a transport waits for an error's body. It comes with the status or just after it, and
+/// a client that retries on the status alone must not be kept waiting.
+pub const ERROR_BODY_SECONDS: u32 = 2;
+/// How much of it a transport reads. Some servers repeat the whole request after their message.
+pub const ERROR_BODY_BYTES: u32 = 1 << 20;
 
 /// One model call, from the caller's request to the response that it gets.
 #[derive(Debug)]
 pub struct Exchange {
-    /// `None` once it has ended, or if it cannot be guarded.
-    open: Option<Open>,
-    has_sent: bool,
-    events: Vec<Event>,
+    state: ExchangeState,
+    body_bytes: usize,
+    outbox: Outbox,
 }
 
 #[derive(Debug)]
-struct Open {
-    guard: WireGuard,
-    route: Route,
-    body: String,
-    tries: Option<Tries>,
-    status: u16,
-    /// The body of a response that is yet to be judged.
-    received: Option<Vec<u8>>,
-    stream: Option<Reply>,
+enum ExchangeState {
+    Unread {
+        guard: WireGuard,
+        route: Route,
+        body: Vec<u8>,
+    },
+    Guarded(Box<GuardedRequest>),
+    /// It has ended, or it cannot be guarded.
+    Aside,
 }
 
 impl Exchange {
-    /// Does no more than copy `body`.
+    /// For one request.
     #[must_use]
-    pub fn new(guard: &WireGuard, route: Route, body: &[u8]) -> Self {
-        let mut exchange = Self { open: None, has_sent: false, events: Vec::new() };
-        match (body.len() <= MAX_BODY_BYTES).then(|| str::from_utf8(body)) {
-            Some(Ok(body)) => {
-                let (guard, body) = (guard.clone(), body.to_owned());
-                let (tries, received, stream) = (None, None, None);
-                exchange.open =
-                    Some(Open { guard, route, body, tries, status: 0, received, stream });
-            }
-            Some(Err(_)) => exchange.stand_aside("the request's body is not UTF-8".to_owned()),
-            None => {
-                exchange.stand_aside(format!("the request is over {} MiB", MAX_BODY_BYTES >> 20));
-            }
-        }
-        exchange
+    pub fn new(guard: &WireGuard, route: Route) -> Self {
+        let state = ExchangeState::Unread { guard: guard.clone(), route, body: Vec::new() };
+        Self { state, body_bytes: 0, outbox: Outbox::default() }
     }
 
-    /// The first step is always to send.
-    pub fn advance(&mut self, stored: Stored) -> Progress<Next> {
-        let progress = self.with_open(|open, events| open.advance(stored, events));
-        match progress {
-            Some(Ok(Progress::Unsaved(unsaved))) => return Progress::Unsaved(unsaved),
-            Some(Ok(Progress::Done(next))) => {
-                self.has_sent = true;
-                return Progress::Done(next);
+    /// Takes the next bytes of the request's body. One that is itself a stream is not given.
+    pub fn push_body(&mut self, bytes: &[u8]) {
+        self.body_bytes = self.body_bytes.saturating_add(bytes.len());
+        match &mut self.state {
+            ExchangeState::Unread { body, .. } if self.body_bytes <= MAX_BODY_BYTES => {
+                body.extend(bytes);
             }
-            Some(Err(Some(reason))) => self.stand_aside(reason),
-            Some(Err(None)) | None => self.open = None,
+            _ => {}
         }
-        let has_sent = std::mem::replace(&mut self.has_sent, true);
-        Progress::Done(if has_sent { Next::Deliver } else { Next::Send })
     }
 
-    /// What to send, unless that is the request as it came.
+    /// The size of the request, by which a binding decides where to run [`Exchange::advance`].
     #[must_use]
-    pub fn changed_body(&self) -> Option<&str> {
-        self.open.as_ref()?.tries.as_ref()?.changed_body()
+    pub const fn body_bytes(&self) -> usize {
+        self.body_bytes
     }
 
-    /// Takes the head of the response.
-    pub fn receive(&mut self, status: u16, content_type: &str) -> Handling {
-        self.with_open(|open, _| open.receive(status, content_type))
-            .flatten()
-            .unwrap_or(Handling::Pass)
+    /// The first step is never to finish.
+    pub fn advance(&mut self, answers: Vec<StoreAnswer>) -> TaskState<TransportStep> {
+        let has_sent = match &self.state {
+            ExchangeState::Unread { .. } => false,
+            ExchangeState::Guarded(request) => request.has_sent(),
+            ExchangeState::Aside => true,
+        };
+        self.contained(Self::read_request);
+        self.with_request(|request, outbox| request.advance(answers, outbox)).unwrap_or_else(|| {
+            let as_it_came = TransportStep::Send { headers: Vec::new() };
+            TaskState::Done(if has_sent { TransportStep::Finish } else { as_it_came })
+        })
     }
 
-    /// Takes the body of a response that was to be read.
-    pub fn receive_body(&mut self, body: &[u8]) {
-        self.with_open(|open, _| open.received = Some(body.to_vec()));
+    /// What to send, unless that is the body as it came.
+    pub const fn take_body(&mut self) -> Option<String> {
+        self.outbox.body.take()
     }
 
-    /// Takes the next bytes of a stream. If it is to be hung up on, gives what goes out in their place.
-    pub fn receive_chunk(&mut self, chunk: &[u8]) -> Option<Vec<u8>> {
-        self.with_open(|open, events| open.receive_chunk(chunk, events)).flatten()
+    /// Takes the head of a response.
+    pub fn on_response(&mut self, status: u16, content_type: &str) -> Handling {
+        let handling = self.with_request(|request, _| request.on_response(status, content_type));
+        handling.unwrap_or(Handling::Pass)
     }
 
-    /// Judges a stream as far as it came, and frees the request.
-    pub fn end(&mut self) {
-        self.with_open(|open, events| {
-            if let (Some(reply), Some(tries)) = (open.stream.take(), &mut open.tries) {
-                // A stream that has begun is not sent again, but its lesson serves the next request.
-                if tries.improves_on(&open.body, reply, false, events) {
-                    tries.keep_lesson();
-                }
-            }
-        });
-        self.open = None;
+    /// Takes the body of a response that was to be read, or nothing if it did not come in time.
+    pub fn on_error_body(&mut self, body: &[u8]) {
+        self.with_request(|request, _| request.on_error_body(body));
+    }
+
+    /// Takes the next bytes of a response that is relayed. `false` means to hang up.
+    pub fn on_chunk(&mut self, chunk: &[u8]) -> bool {
+        if matches!(self.state, ExchangeState::Aside) {
+            self.outbox.output.extend(chunk);
+        }
+        self.with_request(|request, outbox| request.on_chunk(chunk, outbox)).unwrap_or(true)
+    }
+
+    /// The network failed, or the caller's time ran out. `true` means that an earlier reply stands,
+    /// and is now the output. Otherwise the failure is the caller's.
+    pub fn on_failure(&mut self) -> bool {
+        self.with_request(GuardedRequest::on_failure).unwrap_or(false)
+    }
+
+    /// The next bytes of the body that the caller reads.
+    pub fn take_output(&mut self) -> Vec<u8> {
+        take(&mut self.outbox.output)
     }
 
     /// The events that have not been taken yet.
     pub fn take_events(&mut self) -> Vec<Event> {
-        std::mem::take(&mut self.events)
+        take(&mut self.outbox.events)
     }
 
-    fn with_open<T>(&mut self, work: impl FnOnce(&mut Open, &mut Vec<Event>) -> T) -> Option<T> {
-        let open = self.open.as_mut()?;
-        let done = catch_unwind(AssertUnwindSafe(|| work(open, &mut self.events)));
-        done.map_err(|_| self.stand_aside("turnguard panicked; please report this".to_owned())).ok()
+    /// Frees the request. Clients close a stream at its last event, so that may yet be unjudged.
+    pub fn end(&mut self) {
+        self.with_request(GuardedRequest::on_close);
+        self.state = ExchangeState::Aside;
     }
 
-    fn stand_aside(&mut self, reason: String) {
-        self.open = None;
-        self.events.push(EventKind::PassedThrough { reason }.into());
+    fn read_request(&mut self) {
+        let ExchangeState::Unread { guard, route, body } = &mut self.state else { return };
+        let text = match self.body_bytes {
+            0 => Err("the request's body is empty, or is a stream".to_owned()),
+            1..=MAX_BODY_BYTES => String::from_utf8(take(body))
+                .map_err(|_| "the request's body is not UTF-8".to_owned()),
+            _ => Err(format!("the request is over {} MiB", MAX_BODY_BYTES >> 20)),
+        };
+        let (text, unreadable) =
+            text.map_or_else(|why| (String::new(), Some(why)), |it| (it, None));
+        let read = match route.sealed_because().or(unreadable) {
+            Some(reason) => Err((reason, text)),
+            None => GuardedRequest::new(guard, route, text),
+        };
+        self.state = match read {
+            Ok(request) => ExchangeState::Guarded(request.into()),
+            Err((reason, text)) => {
+                self.outbox.events.extend(unguarded(route, parse(&text).ok().as_ref(), reason));
+                ExchangeState::Aside
+            }
+        };
+    }
+
+    fn with_request<T>(
+        &mut self,
+        work: impl FnOnce(&mut GuardedRequest, &mut Outbox) -> T,
+    ) -> Option<T> {
+        self.contained(|exchange| {
+            let ExchangeState::Guarded(request) = &mut exchange.state else { return None };
+            let done = work(request, &mut exchange.outbox);
+            exchange.outbox.events.extend(request.take_events());
+            Some(done)
+        })?
+    }
+
+    /// A fault of ours must not fail the caller's request, nor lose a reply that we hold.
+    fn contained<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        let done = catch_unwind(AssertUnwindSafe(|| work(self))).ok();
+        if done.is_none() {
+            if let ExchangeState::Guarded(request) = &mut self.state {
+                self.outbox.output.extend(request.take_held());
+            }
+            (self.state, self.outbox.body) = (ExchangeState::Aside, None);
+            let reason = "turnguard panicked; please report this".to_owned();
+            self.outbox.events.push(EventKind::PassedThrough { reason }.into());
+        }
+        done
     }
 }
 
-impl Open {
-    /// Fails with the reason why the request cannot be guarded, or none if it is not a model's.
-    fn advance(
-        &mut self,
-        stored: Stored,
-        events: &mut Vec<Event>,
-    ) -> Result<Progress<Next>, Option<String>> {
-        if self.received.take().is_some_and(|received| !self.is_worth_another(&received, events)) {
-            return Ok(Progress::Done(Next::Deliver));
-        }
-        let body = parse(&self.body).map_err(|error| error.to_string())?;
-        let format =
-            format_of(&body, self.guard.format.or(Some(self.route.format))).or(Err(None))?;
-        let tries =
-            self.tries.get_or_insert_with(|| Tries::new(&self.guard, &self.route, format, &body));
-        Ok(tries.next(&body, stored, events).map_err(|error| error.to_string())?)
-    }
-
-    fn is_worth_another(&mut self, received: &[u8], events: &mut Vec<Event>) -> bool {
-        let Some(tries) = &mut self.tries else { return false };
-        if self.status >= 400 {
-            let text = String::from_utf8_lossy(received);
-            let body = lossy(&text).unwrap_or_else(|| Value::from(text));
-            let error =
-                ProviderError { status: Some(self.status), ..ProviderError::from_json(&body) };
-            return tries.cures(&self.body, &error, events);
-        }
-        let mut reply = Reply::new(tries.format);
-        reply.whole(received);
-        events.extend(reply.heard.loops().iter().map(|(_, event)| event.clone()));
-        tries.improves_on(&self.body, reply, true, events)
-    }
-
-    fn receive(&mut self, status: u16, content_type: &str) -> Option<Handling> {
-        let tries = self.tries.as_mut()?;
-        self.status = status;
-        if !(200..300).contains(&status) {
-            return (status >= 400).then_some(Handling::Read);
-        }
-        tries.keep_lesson();
-        let content_type = content_type.to_ascii_lowercase();
-        if content_type.contains("text/event-stream") {
-            self.stream = Some(Reply::new(tries.format));
-            return Some(Handling::Watch);
-        }
-        (content_type.contains("json") && !tries.head.is_streamed).then_some(Handling::Read)
-    }
-
-    fn receive_chunk(&mut self, chunk: &[u8], events: &mut Vec<Event>) -> Option<Vec<u8>> {
-        let (reply, tries) = (self.stream.as_mut()?, self.tries.as_mut()?);
-        // The other replies of a request for several may be sound.
-        let may_end = !self.guard.setup.options().observe && !tries.head.has_alternatives;
-        let ends_for = if may_end { self.guard.setup.settings().runaway } else { Runaway::None };
-        let known = reply.heard.loops().len();
-        let kept = reply.push(chunk, ends_for);
-        events.extend(reply.heard.loops()[known..].iter().map(|(_, event)| event.clone()));
-        let last = [&chunk[..kept?], reply.ending(tries.prompt_tokens()).as_bytes()].concat();
-        self.stream = None;
-        Some(last)
-    }
+/// The event for a request that cannot be guarded, unless it is no model's.
+fn unguarded(route: &Route, body: Option<&Json<'_>>, reason: String) -> Option<Event> {
+    let named = body.and_then(|body| body.get("model")?.string());
+    let model = Some(named.as_deref().unwrap_or(route.model())).filter(|it| !it.is_empty());
+    let event =
+        Event { model: model.map(Into::into), ..EventKind::PassedThrough { reason }.into() };
+    route.is_for_model(body).then_some(event)
 }

@@ -16,12 +16,24 @@ const chat = ({ url, fetch, stream, cap, forcesCall }) => ({
   async ask(messages) {
     const { completions } = new OpenAI({ baseURL: `${url}/v1`, apiKey: 'k', fetch }).chat;
     const tools = [{ type: 'function', function: { ...READ, parameters: SCHEMA } }];
-    const body = { model: 'gpt-4o', messages, tools, max_tokens: cap, ...(forcesCall && { tool_choice: 'required' }) };
+    const body = {
+      model: 'gpt-4o',
+      messages,
+      tools,
+      max_tokens: cap,
+      ...(forcesCall && { tool_choice: 'required' }),
+    };
     const reply = await (stream ? completions.stream(body).finalChatCompletion() : completions.create(body));
     const [{ message, finish_reason }] = reply.choices;
     const [{ id, function: tool } = {}] = message.tool_calls ?? [];
     const call = tool && { id, args: tool.arguments };
-    return { text: message.content, call, finish: finish_reason, hitCap: finish_reason === 'length', messages: [message] };
+    return {
+      text: message.content,
+      call,
+      finish: finish_reason,
+      hitCap: finish_reason === 'length',
+      messages: [message],
+    };
   },
 });
 
@@ -31,12 +43,24 @@ const responses = ({ url, fetch, stream, cap, forcesCall }) => ({
   async ask(input) {
     const client = new OpenAI({ baseURL: `${url}/v1`, apiKey: 'k', fetch }).responses;
     const tools = [{ type: 'function', ...READ, parameters: SCHEMA }];
-    const body = { model: 'gpt-4o', input, tools, max_output_tokens: cap, ...(forcesCall && { tool_choice: 'required' }) };
+    const body = {
+      model: 'gpt-4o',
+      input,
+      tools,
+      max_output_tokens: cap,
+      ...(forcesCall && { tool_choice: 'required' }),
+    };
     const { output, status } = await (stream ? client.stream(body).finalResponse() : client.create(body));
     const { call_id: id, arguments: args } = output.find(({ call_id }) => call_id) ?? {};
     const { content } = output.at(-1);
     const call = id && { id, args };
-    return { text: content?.[0].text, call, finish: status, hitCap: status === 'incomplete', messages: output };
+    return {
+      text: content?.[0].text,
+      call,
+      finish: status,
+      hitCap: status === 'incomplete',
+      messages: output,
+    };
   },
 });
 
@@ -46,14 +70,26 @@ const anthropic = ({ url, fetch, stream, cap = 8000, forcesCall }) => ({
   async ask(messages) {
     const client = new Anthropic({ baseURL: url, apiKey: 'k', fetch, timeout: 60_000 }).messages;
     const tools = [{ ...READ, input_schema: SCHEMA }];
-    const body = { model: 'claude-opus-5-5', messages, tools, max_tokens: cap, ...(forcesCall && { tool_choice: { type: 'any' } }) };
+    const body = {
+      model: 'claude-opus-5-5',
+      messages,
+      tools,
+      max_tokens: cap,
+      ...(forcesCall && { tool_choice: { type: 'any' } }),
+    };
     const { content, stop_reason } = await (stream
       ? client.stream(body).finalMessage()
       : client.create(body));
     const { id, input } = content.find(({ type }) => type === 'tool_use') ?? {};
     const { text } = content.at(-1);
     const call = id && { id, args: JSON.stringify(input) };
-    return { text, call, finish: stop_reason, hitCap: stop_reason === 'max_tokens', messages: [{ role: 'assistant', content }] };
+    return {
+      text,
+      call,
+      finish: stop_reason,
+      hitCap: stop_reason === 'max_tokens',
+      messages: [{ role: 'assistant', content }],
+    };
   },
 });
 

@@ -33,18 +33,31 @@ for (const [format, [reply, reason]] of Object.entries(CONTRADICTIONS)) {
 }
 
 const SOUND = {
-  'an image': ['chat', { choices: [{ message: { images: [{ type: 'image_url' }] }, finish_reason: 'stop' }] }],
+  'an image': [
+    'chat',
+    { choices: [{ message: { images: [{ type: 'image_url' }] }, finish_reason: 'stop' }] },
+  ],
   'text in parts': ['chat', { choices: [{ message: { content: [{ type: 'text', text: 'Hi.' }] } }] }],
   'an error field that is empty': ['chat', { error: '', choices: [{ message: { content: 'Hi.' } }] }],
   'a call in the old spelling': [
     'chat',
-    { choices: [{ message: { function_call: { name: 'f', arguments: '{}' } }, finish_reason: 'function_call' }] },
+    {
+      choices: [
+        { message: { function_call: { name: 'f', arguments: '{}' } }, finish_reason: 'function_call' },
+      ],
+    },
   ],
   'a response that is queued': ['responses', { status: 'queued', output: [] }],
   'a request for approval': ['responses', { output: [{ type: 'mcp_approval_request' }] }],
   'a cache that was warmed': ['anthropic', { content: [], stop_reason: 'max_tokens' }, { max_tokens: 0 }],
-  'a turn that is paused': ['anthropic', { content: [{ type: 'server_tool_use' }], stop_reason: 'pause_turn' }],
-  'a picture': ['gemini', { candidates: [{ content: { parts: [{ inlineData: {} }] }, finishReason: 'STOP' }] }],
+  'a turn that is paused': [
+    'anthropic',
+    { content: [{ type: 'server_tool_use' }], stop_reason: 'pause_turn' },
+  ],
+  'a picture': [
+    'gemini',
+    { candidates: [{ content: { parts: [{ inlineData: {} }] }, finishReason: 'STOP' }] },
+  ],
   'a body of no known shape': ['gemini', { task: 7 }],
 };
 for (const [name, [format, reply, more]] of Object.entries(SOUND)) {
@@ -62,7 +75,9 @@ test('a stream that ends inside a call has begun, so it only gives an event', as
 });
 
 test('an overflow in a whole reply of status 200 is cleared for', async () => {
-  const { post } = stub((body) => (overflows(body) ? Response.json({ error: OVERFLOW }) : completion(ANSWER)));
+  const { post } = stub((body) =>
+    overflows(body) ? Response.json({ error: OVERFLOW }) : completion(ANSWER),
+  );
   assert.match(await post('chat', { ...LONG, stream: false }), /disk is full/);
 });
 
@@ -72,7 +87,9 @@ for (const [name, first] of Object.entries({
 })) {
   test(`a stream that opens with an overflow as ${name} is replaced`, async () => {
     const [waiting, answer] = [': waiting\n\n', delta({ content: ANSWER }, 'stop')];
-    const { post, types } = stub((body) => streamOf(overflows(body) ? [waiting, first, DONE] : [answer, DONE]));
+    const { post, types } = stub((body) =>
+      streamOf(overflows(body) ? [waiting, first, DONE] : [answer, DONE]),
+    );
     assert.equal(await post('chat', LONG), waiting + answer + DONE);
     assert.ok(types().includes('cleared'));
   });
@@ -112,11 +129,15 @@ test("tokens that were read from Anthropic's cache count as read", async () => {
   assert.deepEqual(await counted({ input_tokens: 900, cache_read_input_tokens: 50_000 }), []);
 });
 
-const callAt = (index, args) => ({ tool_calls: [{ index, id: `c${index}`, function: { name: 'f', arguments: args } }] });
+const callAt = (index, args) => ({
+  tool_calls: [{ index, id: `c${index}`, function: { name: 'f', arguments: args } }],
+});
 const RUNAWAYS = {
   'white space between arguments': [
     delta(callAt(0, '{"a":1,')),
-    ...times(5000, (n) => delta({ tool_calls: [{ index: 0, function: { arguments: ' \n\t'.slice(n % 3).repeat(8) } }] })),
+    ...times(5000, (n) =>
+      delta({ tool_calls: [{ index: 0, function: { arguments: ' \n\t'.slice(n % 3).repeat(8) } }] }),
+    ),
   ],
   'the same calls over and over': times(5000, (n) => delta(callAt(n, `{"path":"${n % 3}"}`))),
   'text whose lines end in a lone CR': times(5000, () => delta({ content: SENTENCE }).replaceAll('\n', '\r')),
@@ -126,7 +147,10 @@ for (const [name, chunks] of Object.entries(RUNAWAYS)) {
     const { post, types } = stub(() => streamOf(chunks));
     const text = await post('chat', { ...ASKS.chat, stream: true });
     assert.ok(text.length < chunks.join('').length / 2 && text.endsWith(DONE));
-    assert.deepEqual([eventsIn(text).at(-1).choices[0].finish_reason, types()[0]], ['length', 'runaway_text']);
+    assert.deepEqual(
+      [eventsIn(text).at(-1).choices[0].finish_reason, types()[0]],
+      ['length', 'runaway_text'],
+    );
   });
 }
 
@@ -137,8 +161,16 @@ test('a stream of several replies is not hung up on for one of them', async () =
 });
 
 test('thinking that runs away is ended, and is left out of the next request', async () => {
-  const start = sse({ type: 'content_block_start', index: 0, content_block: { type: 'thinking', thinking: '' } });
-  const more = sse({ type: 'content_block_delta', index: 0, delta: { type: 'thinking_delta', thinking: SENTENCE } });
+  const start = sse({
+    type: 'content_block_start',
+    index: 0,
+    content_block: { type: 'thinking', thinking: '' },
+  });
+  const more = sse({
+    type: 'content_block_delta',
+    index: 0,
+    delta: { type: 'thinking_delta', thinking: SENTENCE },
+  });
   const { post, sent } = stub(() => streamOf([start + more.repeat(2000)]));
   const ended = await post('anthropic', { messages: [], stream: true });
   const [, signature] = ended.match(/"signature":"(.*?)".*"stop_reason":"max_tokens"/s);

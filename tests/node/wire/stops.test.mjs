@@ -82,7 +82,12 @@ test("with Claude's call go the thinking that is bound to it and a server's tool
 test('with a Responses call goes the reasoning that led to it', async () => {
   const reasoning = (id) => ({ type: 'reasoning', id, summary: [] });
   const message = { type: 'message', role: 'assistant', content: [{ type: 'output_text', text: ANSWER }] };
-  const output = [reasoning('r1'), message, reasoning('r2'), { type: 'shell_call', call_id: 'b', action: {} }];
+  const output = [
+    reasoning('r1'),
+    message,
+    reasoning('r2'),
+    { type: 'shell_call', call_id: 'b', action: {} },
+  ];
   const { post } = stub(() => Response.json({ status: 'completed', output }), { maxSteps: 1 });
   assert.deepEqual(JSON.parse(await post('responses', LAST_STEP.responses)).output, output.slice(0, 2));
 });

@@ -18,11 +18,15 @@ const api = APIS.find(({ path }) => path === '/responses');
 function storing(model, options, stored = new Set()) {
   const respond = (body, index) => {
     const items = [body.input].flat().filter(({ type }) => type === 'item_reference');
-    const unknown = [body.previous_response_id, ...items.map(({ id }) => id)].find((id) => id && !stored.has(id));
+    const unknown = [body.previous_response_id, ...items.map(({ id }) => id)].find(
+      (id) => id && !stored.has(id),
+    );
     if (unknown) return Response.json({ error: { message: `${unknown} not found.` } }, { status: 404 });
     const reply = { id: `id_${stored.size}_${index}`, ...model(body, index) };
     const chunks = function* () {
-      yield* api.events(reply).map((it) => sse(it.response ? { ...it, response: withUsage(it.response) } : it));
+      yield* api
+        .events(reply)
+        .map((it) => sse(it.response ? { ...it, response: withUsage(it.response) } : it));
       stored.add(reply.id);
     };
     if (body.stream) return streamOf(chunks());
@@ -50,7 +54,10 @@ test('the AI SDK can name an item that was hung up on', async () => {
   const { model, sent } = storing(runsAwayOnce);
   const cut = streamText({ model, prompt: 'Go.' });
   const messages = [user('Go.'), ...(await cut.response).messages, user('Go on.')];
-  assert.deepEqual([await cut.finishReason, (await generateText({ model, messages })).text], ['length', ANSWER]);
+  assert.deepEqual(
+    [await cut.finishReason, (await generateText({ model, messages })).text],
+    ['length', ANSWER],
+  );
   assert.deepEqual(sent[1].input[1], { role: 'assistant', content: await cut.text });
 });
 

@@ -18,7 +18,11 @@ export function stub(respond, options) {
     fetch: async (_, init) => respond(JSON.parse(init.body), sent.push(JSON.parse(init.body)) - 1, init),
   });
   const open = (route, body, init) =>
-    fetch(`http://127.0.0.1${ROUTES[route] ?? route}`, { method: 'POST', body: JSON.stringify(body), ...init });
+    fetch(`http://127.0.0.1${ROUTES[route] ?? route}`, {
+      method: 'POST',
+      body: JSON.stringify(body),
+      ...init,
+    });
   const post = async (...request) => (await open(...request)).text();
   return { fetch, open, post, sent, events, types: () => events.map(({ type }) => type) };
 }
@@ -38,14 +42,18 @@ export function streamOf(chunks) {
   return new Response(new ReadableStream({ pull }, { highWaterMark: 0 }), { headers });
 }
 
-export const delta = (delta, finish_reason) => sse({ id: 'r', choices: [{ index: 0, delta, finish_reason }] });
+export const delta = (delta, finish_reason) =>
+  sse({ id: 'r', choices: [{ index: 0, delta, finish_reason }] });
 export const completion = (content, finish_reason = 'stop', usage = undefined) =>
   Response.json({ choices: [{ message: { content }, finish_reason }], usage });
 
 /** A Chat request of `steps` calls. `outputOf(step)` gives each result. */
 export function chatRequest(steps, outputOf, more) {
   const step = (_, n) => [
-    { role: 'assistant', tool_calls: [{ id: `c${n}`, function: { name: 'read', arguments: `{"part":${n}}` } }] },
+    {
+      role: 'assistant',
+      tool_calls: [{ id: `c${n}`, function: { name: 'read', arguments: `{"part":${n}}` } }],
+    },
     { role: 'tool', tool_call_id: `c${n}`, content: outputOf(n) },
   ];
   const messages = [{ role: 'user', content: 'Go.' }, ...Array.from({ length: steps }, step).flat()];

@@ -224,7 +224,10 @@ for (const [name, [route, body, reason, init]] of Object.entries(UNGUARDED)) {
   test(`${name} gives one event that says why it is not guarded`, async () => {
     const { post, sent, events } = stub(() => Response.json({}));
     await post(route, body, init);
-    assert.deepEqual([sent, events.map(({ type, model }) => [type, model])], [[body], [['passed_through', 'm']]]);
+    assert.deepEqual(
+      [sent, events.map(({ type, model }) => [type, model])],
+      [[body], [['passed_through', 'm']]],
+    );
     assert.match(events[0].reason, reason);
   });
 }
@@ -254,13 +257,20 @@ test('a refusal with no body is understood by its status', async () => {
 });
 
 test("a reply that has come outlasts the caller's deadline for a longer one", async (t) => {
-  const [cut, deadline] = ['{"choices":[{"message":{"content":"The"},"finish_reason":"length"}]}', new AbortController()];
-  const { post } = await setUp(t, (it, { length }) => (length > 1 ? deadline.abort() : answers(200, cut)(it)));
+  const [cut, deadline] = [
+    '{"choices":[{"message":{"content":"The"},"finish_reason":"length"}]}',
+    new AbortController(),
+  ];
+  const { post } = await setUp(t, (it, { length }) =>
+    length > 1 ? deadline.abort() : answers(200, cut)(it),
+  );
   assert.equal(await (await post(HONEST, { signal: deadline.signal })).text(), cut);
 });
 
 test("an idempotency key goes only with the caller's own body, and its stand-in with one other", async () => {
-  const refusal = { error: { message: 'max_tokens is too large. This model supports at most 8192 completion tokens.' } };
+  const refusal = {
+    error: { message: 'max_tokens is too large. This model supports at most 8192 completion tokens.' },
+  };
   const keys = [];
   for (const key of ['mine', 'mine', 'other']) {
     const { post } = stub((_, index, { headers }) => {

@@ -233,7 +233,9 @@ def test_aprepare_request_awaits_a_store():
         return f"s3://outputs/{name}"
 
     body = json.loads(HONEST.replace(b"a.txt", b"a.txt\\n" * 1000))
-    prepared = asyncio.run(aprepare_request(body, store=store, max_chars=2000, read_tool={"name": "read"}))
+    prepared = asyncio.run(
+        aprepare_request(body, store=store, max_chars=2000, read_tool={"name": "read"})
+    )
     [(path, text)] = stored.items()
     assert text == body["messages"][1]["content"]
     assert path in prepared.body["messages"][1]["content"]

@@ -1,4 +1,4 @@
-"""Moves one request's bytes between the caller, core and an httpx client. Core decides what they are.
+"""Moves one request's bytes between the caller, core and an httpx client. Core does the deciding.
 
 `SyncExchange` and `AsyncExchange` differ only in what they await.
 """

@@ -126,7 +126,8 @@ impl ModelCall {
     }
 
     fn attempt(&mut self, conversation: &mut Conversation, mut request: RequestEdits) -> Attempt {
-        let clears = request.events.iter().any(|it| matches!(it.kind, EventKind::Cleared { .. }));
+        let mut events = request.events.iter().chain(&request.earlier_events);
+        let clears = events.any(|it| matches!(it.kind, EventKind::Cleared { .. }));
         // Later requests must begin as this one does, also when the server's limits have expired.
         if clears && self.own != OwnLimits::default() {
             self.server.keep(&self.info, conversation, self.own);
@@ -283,10 +284,11 @@ impl ModelCall {
             return false;
         }
         let size = conversation.size();
-        let smaller = excess.limits_to_try(self.own.limits, size).find(|limits| {
-            conversation.set_limits(*limits);
-            excess.measure(conversation.size()) < excess.measure(size)
-        });
+        let smaller =
+            excess.limits_to_try(self.own.limits, size, self.clearings == 0).find(|limits| {
+                conversation.set_limits(*limits);
+                excess.measure(conversation.size()) < excess.measure(size)
+            });
         let Some(mut limits) = smaller else {
             conversation.set_limits(self.own.limits);
             return false;
@@ -357,10 +359,8 @@ impl ModelCall {
         // Claude refuses what does not fit, and some gateways leave its cache out of the count.
         let is_comparable = read >= MIN_WINDOW && !is_claude(&self.info.model);
         if is_comparable && read.saturating_mul(MOST_BYTES_PER_TOKEN) < conversation.plain_bytes() {
-            // Runs of one character take more bytes still, which our count knows.
-            let (tokens_before, tokens_after) = (conversation.size().tokens, read);
-            let dropped = EventKind::PromptDropped { tokens_before, tokens_after };
-            self.events.extend((tokens_after < tokens_before / 2).then(|| dropped.into()));
+            let tokens_before = conversation.size().tokens;
+            self.events.push(EventKind::PromptDropped { tokens_before, tokens_after: read }.into());
         }
     }
 

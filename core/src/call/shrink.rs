@@ -83,19 +83,16 @@ impl Excess {
         self,
         now: Limits,
         size: RequestSize,
+        is_first: bool,
     ) -> impl Iterator<Item = Limits> {
         let refused = self.measure(size);
-        let (named, tried) = match self {
-            Self::Tokens { window, prompt } => {
-                (window.map(|window| in_our_count(window, prompt, refused)), now.tokens)
-            }
-            Self::Bytes { limit } => (limit, now.bytes),
-            Self::Images { limit, .. } => (limit, now.images),
+        let named = match self {
+            Self::Tokens { window, prompt } => window.map(|it| in_our_count(it, prompt, refused)),
+            Self::Bytes { limit } | Self::Images { limit, .. } => limit,
         };
-        // A conversation that grew step by step is only just over the limit. One that is refused
-        // again may be far over it.
-        let guess =
-            if tried.is_none() { refused.saturating_mul(7) / 8 } else { refused / 2 }.max(1);
+        // A conversation that grew step by step is only just over the limit. A request that is
+        // refused again may be far over it.
+        let guess = if is_first { refused.saturating_mul(7) / 8 } else { refused / 2 }.max(1);
         named.into_iter().chain([guess]).map(Some).map(move |limit| match self {
             Self::Tokens { .. } => Limits { tokens: lower(now.tokens, limit), ..now },
             Self::Bytes { .. } => Limits { bytes: lower(now.bytes, limit), ..now },

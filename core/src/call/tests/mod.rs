@@ -124,7 +124,10 @@ impl Guard {
             setup: Setup::new(&Arc::new(Settings::from_json(options, Naming::Camel).unwrap())),
             server: ServerLimits::new(None),
             info: CallInfo { wire: Some((Provider::OpenAi, None)), ..CallInfo::default() },
-            request: json!({ "tools": [{ "name": "read" }, { "name": "read_saved_output" }] }),
+            request: json!({
+                "tools": [{ "name": "read" }, { "name": "read_saved_output" }],
+                "cannotRefuseCalls": true,
+            }),
             can_resend: true,
         }
     }

@@ -58,11 +58,13 @@ fn a_guess_holds_for_its_conversation_alone() {
     let guard = Guard::new();
     let first = guard.play(&reads("One.", 60), with_secret_window(10_000));
     assert!(matches!(first.end, NextMove::Deliver(_)), "{first:?}");
-    assert!(guard.play(&reads("One.", 61), with_secret_window(10_000)).is_answered_after(1));
+    // The first guess that fits may still be too high, and is then corrected once.
+    let later = (61..80).map(|steps| guard.play(&reads("One.", steps), with_secret_window(10_000)));
+    assert!(later.map(|it| it.retries().len()).sum::<usize>() <= 1);
     // The second opens with the same words.
     for other in [
         reads("Two.", 60),
-        history("One.", (0..61).map(|n| (n, "another page. ".repeat(300).into()))),
+        history("One.", (0..61).map(|n| (n + 1, "another page. ".repeat(300).into()))),
     ] {
         assert_eq!(
             guard.play(&other, |_| ANSWER).sent[0].size,

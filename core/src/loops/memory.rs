@@ -11,7 +11,7 @@ use super::lines::{SeenLines, hash_without_tally};
 use super::noise::BLANK;
 use super::quoted::words;
 use super::seen::{Clock, Novelty, Seen, hex_list, pair};
-use super::wording::{Failure, Purpose, says_still_running};
+use super::wording::{Failure, Purpose, finds_nothing, says_still_running};
 
 /// Keeps the hashes of what users say apart from those of calls.
 const USER_TEXT: u64 = u64::from_be_bytes(*b"the user");
@@ -115,7 +115,9 @@ impl Memory {
         let is_same_error = is_error.unwrap_or(answer.failure != Failure::No)
             && self.add_all(failure_hashes(call, answer));
         let is_stale = self.add_all(stale_hashes(call, answer))
-            | text.is_some_and(|text| self.lines.add_is_stale(call, text, clock));
+            | text.is_some_and(|text| {
+                self.lines.add_is_stale(call, text, clock) || finds_nothing(text, call.purpose)
+            });
         let gain = match () {
             () if is_same_error => Gain::SameError,
             () if is_stale => Gain::Stale,

@@ -2,6 +2,7 @@
 //! reminder or hold back a stop, but no step counts toward the stop by them alone.
 
 use super::expressions::Expressions;
+use crate::preview::tells_of_failure;
 use crate::text::{first_chars, last_chars};
 
 /// An answer says how it went within this many characters of its start, or of its end.
@@ -42,8 +43,19 @@ impl Failure {
 /// Whether the first line of `text` says that something failed.
 pub(crate) fn announces_failure(text: &str) -> bool {
     static NOT_OK: Expressions = Expressions::new(|| vec![r"\b(?:ok|success)<is>false|^usage:"]);
-    let line = first_line(text);
-    NOT_OK.are_in(line) || (tells_of_failure(line) && !announces_success(text))
+    static HARMLESS: Expressions = Expressions::new(|| {
+        vec![
+            r"^warn|\b(?:no|0) \w{1,16} (?:error|fail)|(?:error|failure) count<is>0",
+            // What a record says of itself. An API's own status is `error`.
+            r"(?:status|state|decision|conclusion)<is>(?:denied|refused|rejected|failed)",
+            // `Not found, so it was created`
+            r"(?:,|\b(?:was|and)) (?:created|stored|written|saved|fetched)\b",
+        ]
+    });
+    // `error(s)` would read as the call of a function.
+    let line = &first_line(text).replace("(s)", "s");
+    NOT_OK.are_in(line)
+        || (tells_of_failure(line) && !HARMLESS.are_in(line) && !announces_success(text))
 }
 
 /// Whether the first line of `text` says that something was done.
@@ -55,6 +67,16 @@ pub(super) fn announces_success(text: &str) -> bool {
         ]
     });
     SUCCESS.are_in(first_line(text))
+}
+
+/// Whether `text` says that a search found nothing. Only from a search does an empty answer say so.
+pub(super) fn finds_nothing(text: &str, purpose: Purpose) -> bool {
+    static NOTHING: Expressions =
+        Expressions::new(|| vec![r"^(?:found )?(?:no|0) (?:match|result|hit)"]);
+    let is_empty = || matches!(text.trim(), "" | "[]" | "{}");
+    text.len() <= EDGE_CHARS
+        && purpose != Purpose::Write
+        && (NOTHING.are_in(first_line(text)) || purpose == Purpose::Search && is_empty())
 }
 
 /// Whether `text` is short, and says that work is still under way.
@@ -135,15 +157,6 @@ impl Purpose {
     pub(super) const fn only_looks(self) -> bool {
         matches!(self, Self::Search | Self::Read)
     }
-}
-
-fn tells_of_failure(line: &str) -> bool {
-    static WORDS: Expressions = Expressions::new(|| {
-        vec![
-            r"^(?:\w{0,20}error|exception|traceback|fatal)\b|failed|not found|no such|denied|invalid|错误",
-        ]
-    });
-    WORDS.are_in(line)
 }
 
 fn opening(text: &str) -> &str {

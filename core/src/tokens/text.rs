@@ -26,7 +26,9 @@ pub(super) fn count(family: Family, text: &str) -> u64 {
         parts += u64::from(costs[last_three]);
         json_chars += u64::from(width);
     }
-    parts.div_ceil(PARTS_PER_TOKEN).max(json_chars.div_ceil(JSON_CHARS_PER_TOKEN))
+    // Rounding up would add a token to every short key of a request.
+    let tokens = (parts + PARTS_PER_TOKEN / 2) / PARTS_PER_TOKEN;
+    tokens.max(json_chars.div_ceil(JSON_CHARS_PER_TOKEN))
 }
 
 /// What a byte of class `this` costs after `last`, for each [`Family`] in order.

@@ -25,10 +25,11 @@ const TABLE: &[(Kind, &str, &str)] = &[
     (Noise, "duration_ms=12", r"(?:(?:elapsed|duration|latency|time)_?ms|<start>took)<is>\d{1,9}"),
     (Noise, "X-Request-Id: ab-12", r"<start>(?:x-(?:\w{1,8}-)?)?(?:request|req|trace|span|correlation|chunk|(?:tool[ _]?)?call|invocation)[ _-]?id<is>[\w.-]{1,64}"),
     (Noise, "toolu_01Hx9", r"<start>(?:req|call|toolu)_[a-z]{0,24}\d\w{0,40}"),
-    (Noise, "Tokens used: 940/9000", r"<start>(?:tokens?|context|budget|credits|quota|cost|turns|(?:tool|api)[ _]calls)[ _]?(?:used|usage|left|remaining|spent|so far)<is>\$?<number>(?:(?: ?/ ?| of )<number>)?"),
-    (Noise, "8,060 tokens left", r"<number>(?:/<number>)?%? (?:tokens|context|turns|(?:tool|api) calls) (?:used|left|remaining)"),
+    (Noise, "Tokens used: 940/9000", r"<start>(?:tokens?|context|budget|credits|quota|cost|turns|commands|(?:tool|api)[ _]calls)[ _]?(?:used|made|run|usage|left|remaining|spent|so far)<is>\$?<number>(?:(?: ?/ ?| of )<number>)?"),
+    (Noise, "8,060 tokens left", r"<number>(?:/<number>)?%? (?:tokens|context|turns|commands|(?:tool|api) calls) (?:used|made|run|left|remaining)"),
     (Noise, "[turn 5 of 100]", r"[\[(](?:turn|(?:tool )?call) #?\d{1,6}(?:(?:/| of )\d{1,6})?[\])]"),
     (Noise, "Checked at: 2031-01-31T10:00:01Z", r"(?m)^\[?(?:current (?:date|time)|checked|fetched|generated|retrieved)(?: at)?:? <datetime>"),
+    (Noise, "[2031-01-31 10:00:01]", r"\A(?:\[<datetime>\]|<datetime>\r?\n)"),
 
     (Stamp, "2031/01/31 23:59:58,120", r"<datetime>"),
     (Stamp, "20310131-235958", r"20\d{6}[T_-]?\d{6}"),
@@ -43,7 +44,7 @@ const TABLE: &[(Kind, &str, &str)] = &[
     (Stamp, "10.0.0.7:50122", r"\b\d{1,3}(?:\.\d{1,3}){3}(?::\d{1,5})?"),
     (Stamp, "/tmp/pytest-of-ann/pytest-17", r"[/\\](?:tmp|temp|(?-i:T))[/\\]{1,2}[\w.-]{1,64}(?:[/\\]{1,2}[a-z]{1,16}[-_]\d{1,9})?"),
     (Stamp, "/.tmpQw3rTy", r"[/\\]\.?tmp[\w.-]{6,64}"),
-    (Stamp, "attempt #3", r"<start>(?:(?:attempt|retry) #?|(?:attempts|retries|calls|requests|commands)(?: made| run| so far)?<is>)\d{1,6}"),
+    (Stamp, "attempt #3", r"<start>(?:(?:attempt|retry) #?|(?:attempts|retries|calls|requests)(?: made| so far)?<is>)\d{1,6}"),
 ];
 
 static EXPRESSIONS: Expressions = Expressions::new(|| TABLE.iter().map(|row| row.2).collect());

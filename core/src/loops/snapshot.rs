@@ -46,10 +46,11 @@ pub(super) fn read(text: &str) -> Result<Memory, Error> {
         }
         _ => return Err(damaged(&"it has no format version")),
     };
+    let memory = memory.map_err(|error| damaged(&error))?;
     if json["checksum"] != checksum(&json["turn"]) {
         return Err(damaged(&"its checksum does not match"));
     }
-    memory.map_err(|error| damaged(&error))
+    Ok(memory)
 }
 
 /// Reads what 0.1.0 and 0.2.0 wrote. The first had no clock and no stall.

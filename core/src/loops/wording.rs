@@ -71,8 +71,9 @@ pub(super) fn announces_success(text: &str) -> bool {
 
 /// Whether `text` says that a search found nothing. Only from a search does an empty answer say so.
 pub(super) fn finds_nothing(text: &str, purpose: Purpose) -> bool {
-    static NOTHING: Expressions =
-        Expressions::new(|| vec![r"^(?:found )?(?:no|0) (?:match|result|hit)"]);
+    static NOTHING: Expressions = Expressions::new(|| {
+        vec![r"^(?:found )?(?:no|0) (?:match|result|hit)|\b(?:matches|results|hits)<is>\[\]"]
+    });
     let is_empty = || matches!(text.trim(), "" | "[]" | "{}");
     text.len() <= EDGE_CHARS
         && purpose != Purpose::Write

@@ -38,8 +38,8 @@ pub fn classify_provider_error(error: String, sent: String) -> Result<String> {
 }
 
 #[napi(catch_unwind)]
-pub fn estimate_tokens(request: String) -> Result<i64> {
-    let tokens = turnguard::bindings::estimate_json_tokens(&request).map_err(thrown)?;
+pub fn estimate_tokens(request: String, model: String) -> Result<i64> {
+    let tokens = turnguard::TokenCounter::for_model(&model).json(&request).map_err(thrown)?;
     Ok(tokens.try_into().unwrap_or(i64::MAX))
 }
 

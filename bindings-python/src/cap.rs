@@ -53,8 +53,9 @@ fn classify_provider_error<'py>(
 }
 
 #[pyfunction]
-fn estimate_tokens(request: &Bound<'_, PyString>) -> PyResult<u64> {
-    turnguard::bindings::estimate_json_tokens(&request.to_string_lossy()).map_err(raised)
+fn estimate_tokens(request: &Bound<'_, PyString>, model: &Bound<'_, PyString>) -> PyResult<u64> {
+    let counter = turnguard::TokenCounter::for_model(&model.to_string_lossy());
+    counter.json(&request.to_string_lossy()).map_err(raised)
 }
 
 #[pyclass(frozen, module = "turnguard._native")]

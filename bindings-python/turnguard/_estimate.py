@@ -23,15 +23,17 @@ def _as_on_the_wire(value: object) -> object:
     return str(value)
 
 
-def estimate_tokens(request: object) -> int:
+def estimate_tokens(request: object, *, model: str | None = None) -> int:
     """Estimates the tokens in text, messages, tool schemas or a whole request, in any shape.
 
-    It errs on the high side. An image counts a flat figure.
+    It goes by the family of `model`, and without one errs high. An image counts a flat figure.
     """
+    if not isinstance(model, str | None):
+        raise wrong_type("model", "a string", model)
     if request is None or isinstance(request, int | float | Iterator) or callable(request):
         raise wrong_type("request", "text, a list or an object", request)
     try:
         text = json.dumps(request, ensure_ascii=False, default=_as_on_the_wire)
     except Exception as why:
         raise TurnGuardError("invalid_argument", f"request must be JSON data: {why}") from why
-    return _native.estimate_tokens(text)
+    return _native.estimate_tokens(text, model or "")

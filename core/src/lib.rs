@@ -43,7 +43,7 @@ pub use options::{Options, Placement, Policy, ReadTool, Runaway, ToolPolicy};
 pub use settings::Settings;
 pub use step::{Reminder, STOPPED_TEXT};
 pub use store::{Saved, SavedOutputTool};
-pub use tokens::{TokenCounter, estimate_text_tokens, estimate_tokens};
+pub use tokens::{TokenCounter, estimate_tokens};
 pub use wire::{PreparedRequest, RequestFormat, prepare_request};
 
 /// What only turnguard's own bindings use. It may change in any release.
@@ -58,6 +58,5 @@ pub mod bindings {
     pub use crate::offload::Origin;
     pub use crate::step::*;
     pub use crate::task::*;
-    pub use crate::tokens::*;
     pub use crate::wire::*;
 }

@@ -3,8 +3,8 @@
 //
 //   node tests/bench/estimate.mjs [FILE...]
 //
-// Files are measured beside the samples. If TURNGUARD_TEST_GGUF names a model and llama-tokenize is
-// on the PATH, that model's tokenizer is measured too.
+// Files are measured beside the samples. Each estimate is for the model of its column. If
+// TURNGUARD_TEST_GGUF names a model and llama-tokenize is on the PATH, that model's tokenizer is measured too.
 
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
@@ -53,9 +53,9 @@ const samples = {
 for (const file of process.argv.slice(2)) samples[path.basename(file)] = fs.readFileSync(file, 'utf8');
 
 const tokenizers = {};
-for (const name of ['o200k_base', 'cl100k_base']) {
+for (const [model, name] of Object.entries({ 'gpt-4.1': 'o200k_base', 'gpt-4': 'cl100k_base' })) {
   const encoding = getEncoding(name);
-  tokenizers[name] = (text) => encoding.encode(text, [], []).length;
+  tokenizers[model] = (text) => encoding.encode(text, [], []).length;
 }
 const gguf = process.env.TURNGUARD_TEST_GGUF;
 if (gguf) {
@@ -64,9 +64,9 @@ if (gguf) {
     JSON.parse(execFileSync('llama-tokenize', flags, { input })).length;
 }
 
-function ratios(sample, count) {
+function ratios(sample, model, count) {
   const pieces = sample.slice(0, SAMPLE_CHARS).match(new RegExp(`.{1,${PIECE_CHARS}}`, 'gsu'));
-  const pairs = pieces.map((piece) => [estimateTokens(piece), count(piece)]);
+  const pairs = pieces.map((piece) => [estimateTokens(piece, { model }), count(piece)]);
   const total = (side) => pairs.reduce((sum, pair) => sum + pair[side], 0);
   const lowest = Math.min(...pairs.map(([estimate, real]) => estimate / real));
   return `${(total(0) / total(1)).toFixed(2)} (${lowest.toFixed(2)})`;
@@ -74,6 +74,6 @@ function ratios(sample, count) {
 
 console.log(`| text | characters | ${Object.keys(tokenizers).join(' | ')} |`);
 for (const [name, sample] of Object.entries(samples)) {
-  const cells = Object.values(tokenizers).map((count) => ratios(sample, count));
+  const cells = Object.entries(tokenizers).map(([model, count]) => ratios(sample, model, count));
   console.log(`| ${name} | ${Math.min(sample.length, SAMPLE_CHARS)} | ${cells.join(' | ')} |`);
 }

@@ -123,6 +123,8 @@ describe('wrong use is a TurnGuardError', () => {
     for (const request of wrong) {
       assert.throws(() => estimateTokens(request), { name: 'TurnGuardError', code: 'invalid_argument' });
     }
+    assert.throws(() => estimateTokens('a', 'gpt-5'), /options must be an object: { model }/);
+    assert.throws(() => estimateTokens('a', { model: 5 }), /model must be a string/);
   });
 });
 

@@ -149,6 +149,8 @@ def test_estimate_refuses_what_is_no_request():
     for request in [None, 5, iter([]), Unreadable(a=1), cyclic(), nested(128, "a"), WRONG["deep"]]:
         with pytest.raises(TurnGuardError, match="request must be"):
             estimate_tokens(request)
+    with pytest.raises(TurnGuardError, match="model must be a string"):
+        estimate_tokens("a", model=5)
 
 
 def test_estimate_reads_objects_as_what_they_send():

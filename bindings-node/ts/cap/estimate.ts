@@ -21,9 +21,15 @@ function asOnTheWire(this: Record<string, unknown>, key: string, value: unknown)
 
 /**
  * Estimates the tokens in text, messages, tool schemas or a whole request, in any provider's shape.
- * It errs on the high side. An image counts a flat figure.
+ * It goes by the family of `model`, and without one errs high. An image counts a flat figure.
  */
-export function estimateTokens(request: string | object): number {
+export function estimateTokens(request: string | object, options: { model?: string | undefined }): number;
+export function estimateTokens(request: string | object): number;
+export function estimateTokens(request: string | object, options?: { model?: string | undefined }): number {
+  // `list.map(estimateTokens)` passes an index here, so only a model's bare id is refused.
+  if (typeof options === 'string') throw wrongType('options', 'an object: { model }', options);
+  const model = options?.model ?? '';
+  if (typeof model !== 'string') throw wrongType('model', 'a string', model);
   if (typeof request !== 'string' && (typeof request !== 'object' || request === null)) {
     throw wrongType('request', 'text, a list or an object', request);
   }
@@ -34,5 +40,5 @@ export function estimateTokens(request: string | object): number {
     const why = cause instanceof Error ? cause.message : 'reading it threw';
     throw new TurnGuardError('invalid_argument', `request must be JSON data: ${why}`, { cause });
   }
-  return checked(() => native.estimateTokens(json));
+  return checked(() => native.estimateTokens(json, model));
 }

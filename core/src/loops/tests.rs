@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use super::{Action, Answer, CallHead, Fate};
-use crate::step::{Plan, Returned, Turn, fate_of, is_reminder, split_reminder};
-use crate::{Naming, Options, Placement, Settings};
+use crate::step::{
+    Plan, REFUSED_REPEAT_TEXT, Returned, TextSteps, Turn, fate_of, is_reminder, split_reminder,
+};
+use crate::{Naming, Options, Placement, Policy, Settings};
 
 fn turn(options: Options) -> Turn {
     Turn::new(Arc::new(Settings::new(options, Naming::Snake).unwrap()))
@@ -30,7 +32,7 @@ fn ran(turn: &mut Turn, arg: u32, answer: Option<&str>) -> Plan {
 }
 
 fn steps_to_stop(turn: &mut Turn, mut step: impl FnMut(&mut Turn) -> Plan) -> Option<u32> {
-    (1..100).find(|_| step(turn).stop_turn)
+    (1..400).find(|_| step(turn).stop_turn)
 }
 
 fn same(turn: &mut Turn) -> Plan {
@@ -38,7 +40,7 @@ fn same(turn: &mut Turn) -> Plan {
 }
 
 #[test]
-fn a_forgotten_answer_is_news_twice_and_twice_more_after_other_news() {
+fn a_forgotten_answer_is_new_twice_and_twice_more_after_something_else_new() {
     let mut turn = turn(Options::default());
     let forgetful = |turn: &mut Turn| {
         turn.forget();
@@ -104,7 +106,7 @@ fn a_forgotten_answer_is_not_refused() {
 }
 
 #[test]
-fn only_unheard_text_lifts_a_stop() {
+fn only_new_user_text_lifts_a_stop() {
     let mut turn = turn(Options::default());
     turn.on_user_text(&Answer::of("It is 2031-01-31T10:00:01Z.", 0));
     assert_eq!(steps_to_stop(&mut turn, same), Some(12));
@@ -117,7 +119,7 @@ fn only_unheard_text_lifts_a_stop() {
 }
 
 #[test]
-fn a_call_that_ran_after_the_stop_lifts_it_only_with_news() {
+fn a_call_that_ran_after_the_stop_lifts_it_only_with_a_new_answer() {
     let mut turn = turn(Options::default());
     steps_to_stop(&mut turn, same);
     let more = same(&mut turn);
@@ -126,9 +128,90 @@ fn a_call_that_ran_after_the_stop_lifts_it_only_with_news() {
 }
 
 #[test]
-fn cleared_answers_count_as_changing() {
-    let mut turn = turn(Options::default());
-    assert_eq!(steps_to_stop(&mut turn, |turn| ran(turn, 0, None)), Some(24));
+fn answers_that_are_unknown_or_ever_new_end_only_after_300_steps() {
+    assert_eq!(steps_to_stop(&mut turn(Options::default()), |turn| ran(turn, 0, None)), Some(300));
+    let page = |turn: &mut Turn| ran(turn, 0, Some(&format!("page {}", turn.steps())));
+    assert_eq!(steps_to_stop(&mut turn(Options::default()), page), Some(300));
+}
+
+#[test]
+fn doubts_of_different_kinds_add_up_and_ask_for_the_answer_only_at_the_stop() {
+    let step = |turn: &mut Turn| {
+        let number = u32::try_from(turn.steps()).unwrap();
+        let answer = if number % 2 == 0 { "Error: no access" } else { "No matches" };
+        let plan = ran(turn, number, Some(answer));
+        assert_eq!(plan.reminder.as_ref().is_some_and(|it| it.level == 3), plan.stop_turn);
+        plan
+    };
+    assert_eq!(steps_to_stop(&mut turn(Options::default()), step), Some(300));
+}
+
+#[test]
+fn nothing_lifts_the_stop_at_max_steps() {
+    let mut turn = turn(Options { max_steps: Some(2), ..Options::default() });
+    let new = |turn: &mut Turn| ran(turn, turn.steps().try_into().unwrap(), Some("x"));
+    assert_eq!(steps_to_stop(&mut turn, new), Some(2));
+    turn.on_user_text(&Answer::of("Keep going.", 0));
+    assert!(turn.stopped());
+    assert!(new(&mut turn).stop_turn && turn.stopped());
+}
+
+#[test]
+fn the_last_allowed_step_runs_whole_when_its_calls_are_finalized_one_by_one() {
+    let mut turn = turn(Options { max_steps: Some(1), ..Options::default() });
+    turn.begin_step();
+    for (index, args) in ["1", "2"].into_iter().enumerate() {
+        assert_eq!(turn.check(head(), Some(args)).ok(), Some(Action::Run));
+        turn.judge(index, Some(&Returned::default()));
+        assert!(turn.plan_call(index).stop_turn);
+    }
+    turn.begin_step();
+    assert_eq!(turn.check(head(), Some("3")).ok(), Some(Action::Refuse));
+}
+
+/// The step at which replies without calls are stopped. `step` gives the reply and the user's text.
+fn text_steps_to_stop(options: Options, step: impl Fn(u32) -> [String; 2]) -> Option<u32> {
+    let (turn, mut steps) = (turn(options), TextSteps::default());
+    (1..400).find(|&number| {
+        let [reply, user_text] = step(number);
+        steps.count(turn.settings(), &reply, &user_text).stop_turn
+    })
+}
+
+#[test]
+fn a_reply_and_the_text_after_it_count_as_a_call_and_its_answer() {
+    let stop = |reply: &str, user_text: &str| {
+        text_steps_to_stop(Options::default(), |number| {
+            let fill = |text: &str| {
+                text.replace("{n}", &number.to_string()).replace("{odd}", &(number % 2).to_string())
+            };
+            [fill(reply), fill(user_text)]
+        })
+    };
+    assert_eq!(stop("I did nothing.", "The goal is not finished. Continue."), Some(12));
+    assert_eq!(stop("<code>read({odd})</code>", "Observation: a b"), Some(14));
+    assert_eq!(stop("Calling 'call_{n}': read", "Call id: call_{n}\nObservation: a b"), Some(12));
+    assert_eq!(stop("Chapter {n}.", "Go on."), None);
+    assert_eq!(stop("<code>next_page()</code>", "Page {n}"), None);
+    assert_eq!(stop("```bash\nsleep 60\n```", "<returncode>0</returncode>"), Some(300));
+    assert_eq!(stop("<code>status()</code>", "Observation: running"), Some(300));
+}
+
+#[test]
+fn replies_are_not_stopped_under_observe_or_the_consecutive_policy() {
+    let observing = Options { observe: true, ..Options::default() };
+    let consecutive = Options { policy: Some(Policy::Consecutive), ..Options::default() };
+    for options in [observing, consecutive] {
+        assert_eq!(text_steps_to_stop(options, |_| ["No.", "Go on."].map(String::from)), None);
+    }
+}
+
+#[test]
+fn an_answer_that_only_ends_like_a_refusal_ran() {
+    let fate = |prefix: &str| fate_of(&format!("{prefix}{REFUSED_REPEAT_TEXT}\n"));
+    let ours = ["", "Error: ", "<system>ERROR: Tool execution failed.</system>\n"];
+    assert_eq!(ours.map(fate), [Fate::Refused; 3]);
+    assert_eq!(["page 3: ", "Error in a.log: ", "error 7: "].map(fate), [Fate::Ran; 3]);
 }
 
 #[test]

@@ -273,3 +273,48 @@ fn after_filled<'a>(template: &str, text: &'a str, tool: Option<&str>) -> Option
         after_filled(template, text.strip_prefix('{')?, tool)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Naming, Options};
+
+    fn settings() -> Settings {
+        Settings::new(Options::default(), Naming::Snake).unwrap()
+    }
+
+    #[test]
+    fn every_reminder_is_split_off_again_whatever_the_tool_is_called() {
+        let own = format!("{OPEN}\n{CLOSE}\n\n").repeat(10_000);
+        for (pattern, _) in OBSERVATIONS {
+            for level in 1..=3 {
+                let verdict = Verdict { pattern, count: u64::MAX, level, stop: false };
+                let reminder = Reminder::new(verdict, &"名".repeat(999), None).unwrap();
+                let after = format!("\n\n{}", reminder.text);
+                assert_eq!(
+                    split_reminder(&settings(), &format!("{own}{after}")),
+                    ["", &own, &after]
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn what_earlier_releases_wrote_is_still_ours() {
+        let written = [
+            "You have called t 3 times in a row with the same arguments. What do you expect to learn \
+             by doing it again? Say so in a sentence. If the answer is nothing new, use what you \
+             already have, or try something different.",
+            "You have called t 20 times in a row with the same arguments. The answer keeps changing, \
+             but the calls show no sign of ending. Stop using tools. Give your final answer now, in \
+             plain text: what you found, what you tried, what is in the way, and what you need from \
+             the user.",
+            "For 5 steps in a row, your calls to t have hit the same error, although their arguments \
+             differ. More of the same will not help. Pick one of these, say which, and do it: (a) \
+             test the assumption behind your approach with a different, cheap check; (b) ask the \
+             user for what you are missing; (c) conclude from what you know, and say what is still \
+             unsure.",
+        ];
+        assert_eq!(written.map(|body| is_reminder(&settings(), &tagged(body))), [true; 3]);
+    }
+}

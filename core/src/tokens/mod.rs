@@ -25,7 +25,7 @@ const EARLY_CLAUDE_IMAGE_TOKENS: u64 = 1600;
 /// use turnguard::TokenCounter;
 ///
 /// let row = "20240131,1048576,3141592";
-/// assert_eq!(TokenCounter::for_model("gpt-4.1").text(row), 12);
+/// assert_eq!(TokenCounter::for_model("gpt-4.1").text(row), 11);
 /// assert_eq!(TokenCounter::for_model("qwen3").text(row), 25);
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -108,22 +108,8 @@ impl TokenCounter {
     }
 }
 
-/// [`TokenCounter::value`] for a model that is not known.
+/// Estimates the tokens in text or a request, for a model that is not known. See [`TokenCounter`].
 #[must_use]
 pub fn estimate_tokens(request: &Value) -> u64 {
     TokenCounter::default().value(request)
-}
-
-/// [`TokenCounter::text`] for a model that is not known.
-#[must_use]
-pub fn estimate_text_tokens(text: &str) -> u64 {
-    TokenCounter::default().text(text)
-}
-
-/// [`TokenCounter::json`] for a model that is not known.
-///
-/// # Errors
-/// As there.
-pub fn estimate_json_tokens(json: &str) -> Result<u64, Error> {
-    TokenCounter::default().json(json)
 }

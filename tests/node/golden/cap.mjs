@@ -1,7 +1,7 @@
 import * as turnguard from 'turnguard';
 import { only } from '../support.mjs';
 
-export const estimateTokens = (input) => turnguard.estimateTokens(input);
+export const estimateTokens = ({ request, ...options }) => turnguard.estimateTokens(request, options);
 
 export const computeCompletionCap = (input) => turnguard.computeCompletionCap({ env: {}, ...input });
 

@@ -67,6 +67,6 @@ OPS = {
     "capGuard": cap_guard,
     "classifyProviderError": classify,
     "computeCompletionCap": compute,
-    "estimateTokens": lambda request, _folder: turnguard.estimate_tokens(request),
+    "estimateTokens": lambda given, _folder: turnguard.estimate_tokens(**given),
     "repetitionWatch": repetition_watch,
 }

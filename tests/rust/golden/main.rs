@@ -19,7 +19,10 @@ fn run(op: &str, input: &Value, dir: &Path) -> Result<Value, Error> {
         "classifyProviderError" => cap::classify(input),
         "computeCompletionCap" => cap::compute(input),
         "conversation" => conversation::play(input),
-        "estimateTokens" => Ok(turnguard::estimate_tokens(input).into()),
+        "estimateTokens" => {
+            let model = only(input, &["request", "model"])["model"].as_str().unwrap_or_default();
+            Ok(turnguard::TokenCounter::for_model(model).value(&input["request"]).into())
+        }
         "finalizeToolResult" => tool_results::finalize(input, dir),
         "guard" => tool_results::guard(input),
         "isRepeat" => tool_results::is_repeat(input),

@@ -24,8 +24,9 @@ def content(kind: str, value: object) -> Part:
 
 def user(said: object) -> list[Part]:
     """A part for each block, so that an image can be cleared without the text beside it."""
-    blocks = [[it] for it in said] if isinstance(said, list) else []
-    return [content("user", it) for it in blocks or [said]]
+    if isinstance(said, list) and said:
+        return [content("user", [it]) for it in said]
+    return [content("user", said)]
 
 
 def thinking(value: object, *, is_required: bool) -> Part:

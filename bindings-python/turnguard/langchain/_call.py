@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from langchain.agents.middleware import ModelRequest, ModelResponse
 from langchain.agents.structured_output import AutoStrategy, ProviderStrategy, ToolStrategy
-from langchain_core.messages import AnyMessage, ToolMessage
+from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.errors import GraphBubbleUp
 
@@ -68,7 +68,7 @@ class ModelCall:
             given = ({**it, "args": raw.get(it["id"]) or it["args"]} for it in calls_in(reply))
             calls = [call_of(it, reply, isAnswer=it["name"] in answers) for it in given]
             ruling = self.run.on_reply((response, reply), reply_of(reply, calls))
-        self.response = ruling and self._ruled(ruling)
+        self.response = self._ruled(ruling) if ruling else None
 
     def _edited(self, attempt: Attempt[AnyMessage]) -> ModelRequest[Any]:
         request = self._request.override(messages=attempt.messages)
@@ -82,8 +82,7 @@ class ModelCall:
         return self._models.capped(request, attempt.cap, self.run.cap_for)
 
     def _ruled(self, ruling: Ruling) -> ModelResponse[Any]:
-        response: ModelResponse[Any]
-        response, reply = self.run.response
+        response, reply = cast(tuple[ModelResponse[Any], AIMessage], self.run.response)
         calls = calls_in(reply)
         # No tool node answers a call for structured output, so it can't be refused.
         ruling.has_cut_call = ruling.has_cut_call and calls[-1]["name"] not in self._output_tools

@@ -48,9 +48,9 @@ class GuardedModel:
                 ruling = self._on_error(error, can_resend=True)
             else:
                 ruling = run.rule(response, can_resend=True)
-        response = run.response[0]
-        response.output = run.enforce(ruling)
-        return response
+        latest: ModelResponse = run.response[0]
+        latest.output = run.enforce(ruling)
+        return latest
 
     def stream_response(self, *args: Any, **kwargs: Any) -> AsyncIterator[TResponseStreamEvent]:
         given = dict(zip(_PARAMETERS, args, strict=False)) | kwargs

@@ -108,8 +108,8 @@ class Messages:
 
     def write(self, message: ModelMessage, changes: Sequence[Change]) -> ModelMessage:
         remaining = iter(changes)
-        parts: Any = [self._edited(it, remaining) for it in message.parts]
-        return replace(message, parts=[it for it in parts if it is not None])
+        parts: Any = [it for part in message.parts if (it := self._edited(part, remaining))]
+        return replace(message, parts=parts)
 
     def user_message(self, text: str) -> ModelMessage:
         return ModelRequest.user_text_prompt(text)

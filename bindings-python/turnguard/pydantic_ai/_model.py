@@ -129,7 +129,8 @@ def _watched(stream: StreamedResponse, run: AgentRun) -> StreamedResponse:
 def _hung_up_on(response: ModelResponse) -> ModelResponse:
     if (response.provider_response_id or "").startswith("resp_"):
         # OpenAI has not stored it, and would refuse its ids.
-        parts: Any = [replace(it, id=None) if hasattr(it, "id") else it for it in response.parts]
+        parts: Any = response.parts
+        parts = [replace(it, id=None) if hasattr(it, "id") else it for it in parts]
         response = replace(response, parts=parts, provider_response_id=None)
     return replace(response, state="complete")
 

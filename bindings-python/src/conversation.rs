@@ -35,7 +35,7 @@ impl Setup {
 }
 
 #[derive(Clone, Debug)]
-#[pyclass(frozen, skip_from_py_object, module = "turnguard._native")]
+#[pyclass(frozen, module = "turnguard._native")]
 pub struct Run(Arc<Mutex<AdapterRun>>);
 
 impl Run {

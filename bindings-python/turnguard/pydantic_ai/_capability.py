@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 from typing import Any
@@ -12,6 +13,7 @@ from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.exceptions import (
     ApprovalRequired,
     CallDeferred,
+    RetryModelRequest,
     ToolFailed,
     ToolFailedError,
     ToolRetryError,
@@ -24,7 +26,7 @@ from .._conversation import AdapterOptions, Setup
 from ._messages import last_response
 from ._model import guarded
 from ._reader import WithReader
-from ._run import AgentRun
+from ._run import AgentRun, Resend
 
 _PAUSES = (ApprovalRequired, CallDeferred)
 
@@ -58,7 +60,10 @@ class TurnGuardCapability(AbstractCapability[Any]):
     async def on_model_request_error(
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, error: Exception
     ) -> ModelResponse:
-        return self._run.recover(error)
+        with suppress(Resend):
+            if not self._run.resends:
+                return self._run.recover(error)
+        raise RetryModelRequest from error
 
     async def after_model_request(
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse

@@ -12,10 +12,14 @@ from pydantic_ai.models import Model, ModelRequestContext
 from pydantic_ai.models.fallback import FallbackModel
 from pydantic_ai.models.wrapper import WrapperModel
 
-from .._conversation import ModelInfo, Ruling, Run, Setup, outline
+from .._conversation import ModelInfo, Run, Setup, outline
 from .._conversation.model_settings import held_by
 from .._errors import ContextOverflowError
 from ._messages import Messages, ruled
+
+
+class Resend(Exception):
+    """Carries our wish for another try out of a model, past any fallback, to a hook."""
 
 
 class AgentRun(Run[ModelMessage]):
@@ -24,13 +28,13 @@ class AgentRun(Run[ModelMessage]):
         super().__init__(setup, self.format)
         self.first_model: Model | None = None
         """The one that the request is planned for. Any others are its fallbacks."""
-        self._streams = self._resends = False
+        self.resends = self._streams = False
 
     async def edit(self, request: ModelRequestContext) -> None:
         models = _senders(request.model)
-        if not (self._resends and models[0] is self.first_model):
+        if not (self.resends and request.attempt > 1 and models[0] is self.first_model):
             await asyncio.to_thread(self._begin, request, models)
-        self.first_model, self._streams, self._resends = models[0], request.streaming, False
+        self.first_model, self._streams, self.resends = models[0], request.streaming, False
         attempt = await self.anext_request()
         request.messages = attempt.messages
         if attempt.forbids_calls:
@@ -58,17 +62,18 @@ class AgentRun(Run[ModelMessage]):
         """`response` as core's ruling leaves it, unless it is to be asked for again."""
         reply = self.format.reply_of(response)
         # The framework cannot take back a reply that `run_stream` has handed over.
-        return self._settled(self.on_reply(response, reply, can_resend=not self._streams))
+        ruling = self.on_reply(response, reply, can_resend=not self._streams)
+        self.resends = ruling is None
+        if ruling is None:
+            raise RetryModelRequest
+        return ruled(response, ruling)
 
     def recover(self, error: Exception) -> ModelResponse:
-        """Raises, unless the reply to an earlier try can stand."""
-        return self._settled(self.on_error(error))
-
-    def _settled(self, ruling: Ruling | None) -> ModelResponse:
-        if ruling is None:
-            self._resends = True
-            raise RetryModelRequest
-        return ruled(self.response, ruling)
+        """Raises `Resend` or the error, unless the reply to an earlier try can stand."""
+        if ruling := self.on_error(error):
+            return ruled(self.response, ruling)
+        self.resends = True
+        raise Resend from error
 
     def overflow_error(self, error: Exception, overflow: ContextOverflowError) -> Exception:
         is_told = isinstance(error, ModelContextWindowExceededError)

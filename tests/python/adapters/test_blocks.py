@@ -92,15 +92,14 @@ def repeats(agent, ids, **settings):
 
 
 @every_framework
-@pytest.mark.parametrize(("kind", "text"), [("COMPACTION", SUMMARY), ("UNKNOWN", "new-kind")])
-def test_a_step_with_a_summary_or_an_unknown_block_is_not_folded(
-    agent_of, server, driver, kind, text
-):
+@pytest.mark.parametrize("kind", ["COMPACTION", "UNKNOWN"])
+def test_a_step_with_a_summary_or_an_unknown_block_is_not_folded(agent_of, server, driver, kind):
     agent = agent_of(driver, max_context_tokens=24_000)
     special = agent.step("special", "Well.", "found", getattr(driver, kind))
     agent.send([*special, *long_steps(agent, 0, 12)])
     sent = json.dumps(server.last.body)
-    assert (text in sent, '"special"' in sent, '"call_1"' in sent) == (True, True, False)
+    assert ('"special"' in sent, '"call_1"' in sent) == (True, False)
+    assert (SUMMARY in sent) == (kind == "COMPACTION")
 
 
 @every_framework

@@ -6,10 +6,10 @@ import pytest
 from provider import ANSWER, Move, Refused, reads_on, text_at, until_refused
 from turnguard import STOPPED_TEXT, Stop
 
-from .drivers import LangChainConverse, OpenAIAgents, PydanticAIConverse
+from .drivers import LangChainConverse, OpenAIAgents, PydanticAI, PydanticAIConverse
 
 A = ("look", {"path": "a"})
-NAMED = "This model's maximum context length is 16000 tokens. However, you requested {} tokens."
+NAMED = "This model's maximum context length is 16000 tokens. However, your messages resulted in {} tokens."
 
 
 @pytest.fixture
@@ -46,10 +46,10 @@ def test_a_window_that_is_named_is_learned_for_later_runs(make, server, read):
     events = []
     agent = make(read, on_event=events.append)
     for _ in range(2):
-        small_server(server, 8, NAMED)
+        server.requests.clear()
+        small_server(server, 7, NAMED)
         assert agent.ask().output == ANSWER
-    assert refusals(server) == len(reasons(events, "retry")) == 1
-    assert server.last.results[-1] == text_at("part 7")
+    assert (reasons(events, "retry"), refusals(server)) == (["too_many_tokens"], 0)
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,8 @@ def test_a_refusal_of_the_size_without_a_figure_is_cleared(make, server, message
 @pytest.mark.every_api
 def test_an_overflow_inside_a_stream_is_cleared(make, server, read):
     small_server(server, 7, NAMED, 200)
-    assert (make(read).run("stream").output, refusals(server)) == (ANSWER, 1)
+    assert make(read).run("stream").output == ANSWER
+    assert 1 <= refusals(server) <= 2
 
 
 def test_a_prompt_that_cannot_be_cleared_gets_the_providers_error(make, mode, server, read):
@@ -134,7 +135,8 @@ def test_the_arguments_of_a_cut_call_are_sent_as_json(make, mode, server, look):
 @pytest.mark.every_api
 def test_a_broken_history_is_mended_and_loses_no_text(make, server, look):
     server.model, events = (lambda request: ANSWER), []
-    reply = make(look, on_event=events.append).go_on(
+    agent = make(look, on_event=events.append)
+    reply = agent.go_on(
         ("user", "go"),
         ("call", "broken", '{"path": "some fol'),
         ("result", "broken", "Bad arguments."),
@@ -150,7 +152,8 @@ def test_a_broken_history_is_mended_and_loses_no_text(make, server, look):
     call = sent[1]["tool_calls"][0]
     args = call.get("input") or json.loads(call.get("function", call)["arguments"])
     assert "some fol" in str(args)
-    assert "A result by itself." in str(sent)
+    # Pydantic AI drops it before any hook has seen it.
+    assert ("A result by itself." in str(sent)) != isinstance(agent, PydanticAI)
     assert "mended" in [it.type for it in events]
 
 

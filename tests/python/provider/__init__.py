@@ -28,7 +28,7 @@ class Request:
         self.cap = api.cap
         self.cap_fields = {key: it for key, it in body.items() if key.startswith("max_") and it}
         said = [(at, text(it)) for at, it in enumerate(self.messages) if it["role"] == "user"]
-        start, self.prompt = [it for it in said if not is_note(it[1])][-1]
+        start, self.prompt = [(0, ""), *(it for it in said if not is_note(it[1]))][-1]
         self.results = [text(it) for it in self.messages[start:] if it["role"] == "tool"]
         """Those of this turn."""
         self.was_refused = any("was not run" in it for it in self.results[-1:])

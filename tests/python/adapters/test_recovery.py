@@ -9,7 +9,10 @@ from turnguard import STOPPED_TEXT, Stop
 from .drivers import LangChainConverse, OpenAIAgents, PydanticAI, PydanticAIConverse
 
 A = ("look", {"path": "a"})
-NAMED = "This model's maximum context length is 16000 tokens. However, your messages resulted in {} tokens."
+NAMED = (
+    "This model's maximum context length is 16000 tokens. "
+    "However, your messages resulted in {} tokens."
+)
 
 
 @pytest.fixture

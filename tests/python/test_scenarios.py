@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -13,6 +14,15 @@ import openai
 import pytest
 from turnguard import STOPPED_TEXT, TurnGuard, run_saved_output_tool, saved_output_tool
 from turnguard.http import guard_client
+
+# Set before the frameworks are imported.
+os.environ.update(
+    LANGSMITH_TRACING="false",
+    OPENAI_AGENTS_DISABLE_TRACING="1",
+    OTEL_SDK_DISABLED="true",
+    PYDANTIC_AI_NO_BANNER="1",
+    PYDANTIC_AI_NO_VERSION_CHECK="1",
+)
 
 TABLE = Path(__file__).parents[1] / "scenarios/table.mjs"
 TOOLS = [{"type": "function", "function": {"name": "look"}}, saved_output_tool("chat")]
@@ -136,6 +146,8 @@ RUNS = [
     for way in [turn_guard, http, *ADAPTERS]
     for name, scenario in SCENARIOS.items()
     if way is not turn_guard or not scenario.get("needsRequest")
+    # These frameworks fail on a lone surrogate by themselves.
+    if way not in ADAPTERS or "surrogate" not in name
 ]
 
 

@@ -7,7 +7,7 @@ import { json } from 'node:stream/consumers';
 import { APIS } from './apis.mjs';
 
 /** A reply that `rests` sends this many events, and then waits for the client to hang up. */
-const EVENTS_BEFORE_REST = 100;
+const EVENTS_BEFORE_REST = 250;
 
 /**
  * `model(request)` gives a reply, the text of one, or `{ refusal }` for a 400. `requests` collects what

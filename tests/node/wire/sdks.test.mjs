@@ -84,7 +84,10 @@ for (const name of Object.keys(CLIENTS)) {
   describe(name, () => {
     test('a large result is saved whole, and the model sees why it failed', async (t) => {
       const log = `${textAt('a')}\nERROR no space left on device\n${textAt('b')}`;
-      const { client, requests, eventsOf } = await setUp(t, name, readsOnce, { maxChars: 10_000 });
+      const { client, requests, eventsOf } = await setUp(t, name, readsOnce, {
+        maxChars: 10_000,
+        readTool: { name: 'read' },
+      });
       await runTurn(client, { tool: () => log });
       const [[sent], [{ path }]] = [requests.at(-1).results, eventsOf('save')];
       assert.ok(sent.length < 10_000 && sent.includes(path) && sent.includes('no space left'), sent);
@@ -102,7 +105,7 @@ for (const name of Object.keys(CLIENTS)) {
       const { client, requests, eventsOf } = await setUp(t, name, runsAway, { stream: true });
       const { text, hitCap } = await runTurn(client);
       await requests[0].closed;
-      assert.ok(hitCap && text.length > 200 && text.length < 5_000 && runsAway().text.startsWith(text));
+      assert.ok(hitCap && text.length > 32_000 && text.length < 40_000 && runsAway().text.startsWith(text));
       assert.deepEqual(
         eventsOf('runaway_text').map(({ part }) => part),
         ['text'],
@@ -216,7 +219,10 @@ test('thinking that the caller made stale is for the caller to hear about', asyn
 });
 
 test('an old output is written again only if its file is gone', async (t) => {
-  const { client, eventsOf } = await setUp(t, 'chat', readsOnce, { maxChars: 3_000 });
+  const { client, eventsOf } = await setUp(t, 'chat', readsOnce, {
+    maxChars: 3_000,
+    readTool: { name: 'read' },
+  });
   const history = [];
   await runTurn(client, { history, tool: textAt });
   const [{ path }] = eventsOf('save');

@@ -26,18 +26,23 @@ function storing(model, options, stored = new Set()) {
     const chunks = function* () {
       yield* api
         .events(reply)
-        .map((it) => sse(it.response ? { ...it, response: withUsage(it.response) } : it));
-      stored.add(reply.id);
+        .map((it) => sse(it.response ? { ...it, response: asResponse(it.response) } : it));
+      stored.add(reply.id).add(`resp_${reply.id}`);
     };
     if (body.stream) return streamOf(chunks());
-    stored.add(reply.id);
-    return Response.json(withUsage(api.whole(reply)));
+    stored.add(reply.id).add(`resp_${reply.id}`);
+    return Response.json(asResponse(api.whole(reply)));
   };
   const guard = stub(respond, options);
   const settings = { baseURL: 'http://127.0.0.1/v1', apiKey: 'k', fetch: guard.fetch };
   return { ...guard, stored, openai: new OpenAI(settings), model: createOpenAI(settings)('gpt-5.5') };
 }
-const withUsage = (response) => ({ ...response, model: 'm', usage: { input_tokens: 9, output_tokens: 9 } });
+const asResponse = (response) => ({
+  ...response,
+  id: `resp_${response.id}`,
+  model: 'm',
+  usage: { input_tokens: 9, output_tokens: 9 },
+});
 const runsAwayOnce = (_, index) => (index ? { text: ANSWER } : runsAway());
 const user = (content) => ({ role: 'user', content });
 

@@ -32,7 +32,7 @@ export const eventsIn = (text) => [...text.matchAll(/^data: (\{.*)$/gm)].map(([,
 
 /** Sends the next of `chunks` whenever one is asked for. */
 export function streamOf(chunks) {
-  const rest = chunks.values();
+  const rest = chunks[Symbol.iterator]();
   const pull = (controller) => {
     const { value, done } = rest.next();
     if (done) controller.close();

@@ -103,8 +103,8 @@ def test_a_refused_cap_is_corrected_once(kind, stream, guarded, server):
 @every_client
 def test_a_large_result_is_saved_whole(kind, guarded, server, events):
     server.model = once(LOOK)
-    guarded(kind, max_chars=10_000).run_turn(lambda _: LOG)
-    [sent], [saved] = server.last.results, events
+    guarded(kind, max_chars=10_000, read_tool={"name": "look"}).run_turn(lambda _: LOG)
+    [sent], [saved] = server.last.results, [it for it in events if it.type == "save"]
     assert len(sent) < 10_000
     assert saved.path in sent
     assert Path(saved.path).read_bytes() == LOG.encode()
@@ -129,12 +129,12 @@ def test_a_long_turn_fits_its_window(kind, window, overflows, guarded, server):
 
 @every_client
 def test_a_stream_that_runs_away_reads_as_one_that_hit_its_cap(kind, guarded, server, events):
-    server.model, server.rests_at = lambda _: RUNAWAY, 100
+    server.model, server.rests_at = lambda _: RUNAWAY, 200
     reply = guarded(kind, stream=True).run_turn()
     assert server.last.hung_up.wait(10)
     assert reply.hit_cap
-    assert 200 < len(reply.text) < 5_000
-    assert [(it.type, it.part) for it in events] == [("runaway_text", "text")]
+    assert 32_000 < len(reply.text) < 40_000
+    assert [(it.type, it.part) for it in events] == [("runaway_text", "text"), ("cut_off", "text")]
 
 
 @pytest.mark.parametrize("kind", [it for it in CLIENTS if it is not Anthropic])
@@ -186,6 +186,6 @@ async def gemini_text(url, client):
 
 @pytest.mark.parametrize("ask", [openai_text, anthropic_text, gemini_text])
 def test_an_async_sdk_is_guarded(ask, server):
-    server.model, server.rests_at = lambda _: RUNAWAY, 100
-    assert 200 < len(asyncio.run(ask(server.url, guard_async_client()))) < 5_000
+    server.model, server.rests_at = lambda _: RUNAWAY, 200
+    assert 32_000 < len(asyncio.run(ask(server.url, guard_async_client()))) < 40_000
     assert server.last.hung_up.wait(10)

@@ -27,8 +27,8 @@ pub(super) struct StepCounter {
     stop: Option<Stop>,
     /// What has become of the calls that the model made after the stop, if it made any.
     pub(super) after_stop: Option<Fate>,
-    /// The history holds our pointers or notes: another guard has cleared it.
-    was_cleared: bool,
+    /// Another guard has cleared or mended the history, so not all that happened is in it.
+    is_second_guard: bool,
 }
 
 impl StepCounter {
@@ -40,7 +40,7 @@ impl StepCounter {
             text_steps: TextSteps::default(),
             stop: None,
             after_stop: None,
-            was_cleared: false,
+            is_second_guard: false,
         }
     }
 
@@ -67,6 +67,7 @@ impl StepCounter {
         if step.iter().any(|entry| matches!(entry.kind, EntryKind::Compaction(_))) {
             self.turn.forget();
         }
+        self.is_second_guard |= step.iter().any(Entry::shows_a_removal);
         let mut events = self.count_results(step);
         events.extend(self.count_user_text(step));
         if rules.server_clears_results {
@@ -78,7 +79,7 @@ impl StepCounter {
     fn count_results(&mut self, step: &mut [Entry]) -> Vec<Event> {
         // A result that has been cleared may have lost its reminder, and is too old for another.
         let is_reminded = step.iter().any(|entry| {
-            entry.user().is_some_and(|it| it.is_edited)
+            entry.user().is_some_and(|it| it.has_reminder)
                 || entry.result().is_some_and(|it| it.has_earlier_notes() || it.is_gone())
         });
         let was_stopped = self.turn.stopped();
@@ -102,7 +103,6 @@ impl StepCounter {
         }
         self.text_steps.on_calls();
         let has_pointer = results.iter().any(|it| it.form == ResultForm::Pointer);
-        self.was_cleared |= has_pointer || results.iter().any(|it| it.has_fold_note());
 
         let mut events = Vec::new();
         let plans = self.run_engine(&results);
@@ -110,10 +110,10 @@ impl StepCounter {
         for (result, mut plan) in results.into_iter().zip(plans) {
             // A refusal was told when it was decided.
             events.extend(plan.events.drain(..).filter(|it| it.kind != EventKind::Refusal));
-            // Without the steps that were cleared the count is off, and the guard that cleared them
-            // has given the reminders. Only a loop that goes on to the last one is certain.
+            // Our count is off then, and the first guard has given the reminders. Only a loop that
+            // goes on to the last one is certain.
             let is_in_doubt =
-                self.was_cleared && plan.reminder.as_ref().is_some_and(|it| it.level < 3);
+                self.is_second_guard && plan.reminder.as_ref().is_some_and(|it| it.level < 3);
             if is_reminded || is_in_doubt {
                 (plan.before, plan.after, plan.reminder) = Default::default();
             }
@@ -203,7 +203,7 @@ impl StepCounter {
             }
         }
         let mut plan = self.text_steps.count(&self.settings, &reply, &said);
-        plan.reminder.take_if(|_| step.iter().filter_map(Entry::user).any(|it| it.is_edited));
+        plan.reminder.take_if(|_| step.iter().filter_map(Entry::user).any(|it| it.has_reminder));
         plan
     }
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::input::{Call, Part, Thinking};
 use super::notes;
-use super::result::ResultEntry;
+use super::result::{ResultEntry, ResultForm};
 use crate::content::ToolResult;
 use crate::settings::Settings;
 use crate::step::{Plan, is_reminder, split_reminder};
@@ -42,8 +42,7 @@ pub(super) struct UserEntry {
     pub(super) form: UserForm,
     /// Its words, without any text of ours that was appended to them.
     pub(super) words: String,
-    /// It holds a text of ours, so a guard has been over its step already.
-    pub(super) is_edited: bool,
+    pub(super) has_reminder: bool,
     /// `None` until it has been counted.
     pub(super) plan: Option<Plan>,
 }
@@ -74,6 +73,15 @@ impl Entry {
 
     pub(super) fn user_mut(&mut self) -> Option<&mut UserEntry> {
         if let EntryKind::User(user) = &mut self.kind { Some(user) } else { None }
+    }
+
+    /// Whether it is one of our stand-ins for something that the history no longer holds.
+    pub(super) fn shows_a_removal(&self) -> bool {
+        match &self.kind {
+            EntryKind::User(user) => notes::holds_result_without_call(&user.words),
+            EntryKind::Result(result) => result.form == ResultForm::Pointer || result.has_fold_note(),
+            _ => false,
+        }
     }
 
     pub(super) fn is_user(&self, form: UserForm) -> bool {
@@ -126,9 +134,8 @@ impl UserEntry {
             _ if notes::is_pointer(words) => UserForm::Pointer,
             _ => UserForm::Words,
         };
-        let is_edited =
-            is_only_reminder || !appended.is_empty() || notes::holds_result_without_call(words);
+        let has_reminder = is_only_reminder || !appended.is_empty();
         let words = words.to_owned();
-        Self { content: content.output, form, words, is_edited, plan: None }
+        Self { content: content.output, form, words, has_reminder, plan: None }
     }
 }

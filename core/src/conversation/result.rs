@@ -71,9 +71,9 @@ pub(super) enum ResultForm {
     /// Our preview, with the last part of its path. A tool can imitate one, so that name only
     /// ever tells two previews apart.
     Preview(Option<String>),
-    /// Our pointer.
+    /// Our pointer, or our word that there was no result.
     Pointer,
-    /// What a host has put in its place, or we for a call that had no result.
+    /// What a host has put in its place.
     Placeholder,
 }
 
@@ -281,9 +281,9 @@ impl ResultForm {
         if let Some(header) = preview::parse_preview(text) {
             let name = |path: String| path.rsplit(['/', '\\']).next().map(str::to_owned);
             Self::Preview(header.path.and_then(name))
-        } else if notes::is_pointer(text) {
+        } else if notes::is_pointer(text) || text == notes::NO_RESULT {
             Self::Pointer
-        } else if is_placeholder(text) || text == notes::NO_RESULT {
+        } else if is_placeholder(text) {
             Self::Placeholder
         } else {
             Self::Own

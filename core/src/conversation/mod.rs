@@ -290,9 +290,11 @@ impl Conversation {
         }
         let whole =
             self.history.entries.iter().zip(&layout.shown).filter(|it| *it.1 == Shown::Whole);
+        // Padding takes few tokens, so a run of one byte counts once.
+        let runs = |text: &str| text.as_bytes().chunk_by(|a, b| a == b).count();
         let bytes = whole.map(|(entry, _)| match &entry.kind {
-            EntryKind::User(user) => user.words.len(),
-            EntryKind::Result(result) if result.may_change() => result.text().len(),
+            EntryKind::User(user) => runs(&user.words),
+            EntryKind::Result(result) if result.may_change() => runs(result.text()),
             _ => 0,
         });
         bytes.sum::<usize>() as u64

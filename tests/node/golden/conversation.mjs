@@ -9,35 +9,24 @@ const folder = new URL('../../../bindings-node/native/', import.meta.url);
 const addon = fs.readdirSync(folder).find((file) => file.includes(`${process.platform}-${process.arch}`));
 const native = createRequire(import.meta.url)(fileURLToPath(new URL(addon, folder)));
 
+async function finish(work) {
+  return JSON.parse(typeof work === 'string' ? work : (await work.advance([])).json);
+}
+
 export async function conversation(input) {
-  const { options, storeFails, requests } = only(input, 'options', 'storeFails', 'requests');
-  const handle = native.newConversation(native.newSetup(JSON.stringify(options), true));
+  const { options, requests } = only(input, 'options', 'requests');
+  const run = new native.AdapterRun(new native.AdapterSetup(native.newSettings(JSON.stringify(options), false)));
   const played = [];
-  for (const given of requests) played.push(await playRequest(handle, given, storeFails));
+  for (const given of requests) played.push(await playRequest(run, given));
   return played;
 }
 
-async function playRequest(handle, given, storeFails) {
-  const { unchanged, messages, facts, reply, error } = only(
-    given,
-    'unchanged',
-    'messages',
-    'facts',
-    'reply',
-    'error',
-  );
+async function playRequest(run, given) {
+  const { unchanged, messages, info, reply, error } = only(given, 'unchanged', 'messages', 'info', 'reply', 'error');
   const parts = messages.map((message) => message.map((part) => JSON.stringify(part)));
-  await native.catchUp(handle, unchanged, parts, JSON.stringify(facts));
-  const stored = [];
-  const next = async () => JSON.parse(await native.beforeRequest(handle));
-  let played = await next();
-  for (; Array.isArray(played); played = await next()) {
-    for (const { name, text } of played) {
-      native.noteStored(handle, name, !storeFails, storeFails ? 'full' : name);
-      stored.push(text.slice(0, 200));
-    }
-  }
-  if (reply) played.ruling = JSON.parse(native.afterReply(handle, JSON.stringify(reply)));
-  if (error) played.cures = native.conversationCures(handle, JSON.stringify(error));
-  return { ...played, stored };
+  await finish(run.begin(unchanged, parts, JSON.stringify(info), JSON.stringify({ model: info.model })));
+  const played = { request: await finish(run.nextRequest()) };
+  if (reply) played.next = await finish(run.onReply(JSON.stringify(reply), true));
+  if (error) played.next = await finish(run.onError(JSON.stringify(error), true));
+  return { ...played, events: JSON.parse(run.takeEvents()) };
 }

@@ -7,5 +7,5 @@ export async function prepareRequest(input) {
   const given = JSON.stringify(body);
   const prepared = await turnguard.prepareRequest(body, { ...options, format });
   assert.equal(JSON.stringify(body), given, 'its input was changed');
-  return { ...prepared, events: prepared.events.map(({ tokens, ...event }) => event) };
+  return prepared;
 }

@@ -17,26 +17,22 @@ def camel(value):
 
 
 def conversation(case, _folder):
-    only(case, "options", "storeFails", "requests")
-    native = _native.Conversation(_native.Setup(snake_keys(case["options"]), True))
-    failure = "full" if case.get("storeFails") else None
-    return [play_request(native, given, failure) for given in case["requests"]]
+    only(case, "options", "requests")
+    run = _native.Run(_native.Setup(_native.Settings(snake_keys(case["options"])), None))
+    return [play_request(run, given) for given in case["requests"]]
 
 
-def play_request(native, given, failure):
-    only(given, "unchanged", "messages", "facts", "reply", "error")
+def play_request(run, given):
+    info = only(given, "unchanged", "messages", "info", "reply", "error")["info"]
     parts = [[json.dumps(part) for part in message] for message in given["messages"]]
-    native.catch_up(given["unchanged"], parts, json.dumps(given["facts"]))
-    stored = []
-    while isinstance(played := native.before_request(), list):
-        for it in played:
-            native.stored(it["name"], it["name"], failure)
-            stored.append(it["text"][:200])
+    call = json.dumps({"model": info.get("model", "")})
+    run.begin(given["unchanged"], parts, json.dumps(info), call)
+    played = {"request": run.next_request().advance([])[1]}
     if "reply" in given:
-        played["ruling"] = native.after_reply(json.dumps(given["reply"]))
+        played["next"] = run.on_reply(json.dumps(given["reply"]), True)
     if "error" in given:
-        played["cures"] = native.cures(json.dumps(given["error"]))
-    return camel(played) | {"stored": stored}
+        played["next"] = run.on_error(json.dumps(given["error"]), True)
+    return camel(played | {"events": run.take_events()})
 
 
 OPS = {"conversation": conversation}

@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import turnguard
 
@@ -12,7 +11,7 @@ def prepare_request(case, _folder):
     given, options = json.dumps(body), options_of(case.get("options", {}))
     prepared = turnguard.prepare_request(body, format=case.get("format"), **options)
     assert json.dumps(body) == given, "its input was changed"
-    events = [as_golden(replace(it, tokens=None)) for it in prepared.events]
+    events = [as_golden(it) for it in prepared.events]
     return {"body": prepared.body, "stopTurn": prepared.stop_turn, "events": events}
 
 

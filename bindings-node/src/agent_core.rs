@@ -95,7 +95,7 @@ pub struct Breaker(bindings::Breaker);
 
 #[napi]
 impl Breaker {
-    #[napi(constructor)]
+    #[napi(constructor, catch_unwind)]
     pub fn new() -> Self {
         Self::default()
     }

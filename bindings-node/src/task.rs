@@ -31,7 +31,6 @@ pub struct Task {
 }
 
 /// Work for the thread pool, on an input of so many `bytes`.
-#[expect(clippy::unnecessary_wraps, reason = "it is what an exported function returns")]
 pub fn start<T: Serialize>(
     bytes: usize,
     mut advance: impl FnMut(Vec<StoreAnswer>) -> std::result::Result<TaskState<T>, Error>
@@ -134,7 +133,7 @@ pub fn text(units: Utf16String) -> String {
 
 /// For the test that a panic, here or on the pool, becomes an exception.
 #[napi(catch_unwind)]
-#[expect(clippy::panic, clippy::missing_panics_doc, reason = "that is its job")]
+#[allow(clippy::panic, clippy::missing_panics_doc, reason = "that is its job")]
 pub fn panic_for_test(on_pool: bool) -> Result<Work> {
     assert!(on_pool, "as asked");
     start::<()>(0, |_| panic!("as asked"))

@@ -22,7 +22,10 @@ type Advance = Box<dyn FnMut(Vec<StoreAnswer>) -> Result<TaskState<Value>, Error
 type Request = (String, Option<String>);
 /// A name, the text that the function returned, and why it failed, if it did.
 type Reply<'py> = (String, Option<Bound<'py, PyString>>, Option<Bound<'py, PyString>>);
+/// What a task waits for, or else its value.
+type Step<'py> = (Option<Vec<Request>>, Option<Bound<'py, PyAny>>);
 
+#[expect(missing_debug_implementations, reason = "it holds a closure")]
 #[pyclass(frozen, module = "turnguard._native")]
 pub struct Task {
     /// It is not worth a thread.
@@ -56,13 +59,8 @@ impl Task {
 
 #[pymethods]
 impl Task {
-    /// What it waits for, or else `None` and its value.
     #[pyo3(signature = (replies, /))]
-    fn advance<'py>(
-        &self,
-        py: Python<'py>,
-        replies: Vec<Reply<'py>>,
-    ) -> PyResult<(Option<Vec<Request>>, Option<Bound<'py, PyAny>>)> {
+    fn advance<'py>(&self, py: Python<'py>, replies: Vec<Reply<'py>>) -> PyResult<Step<'py>> {
         let answer = |(name, text, error): Reply<'_>| {
             let [text, error] = [text, error].map(|it| it.as_ref().map(lossy).transpose());
             Ok(StoreAnswer { name, outcome: error?.map_or(Ok(text?), Err) })

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::de::value::{MapDeserializer, SeqDeserializer};
 use serde::de::{self, DeserializeOwned, Deserializer, IntoDeserializer, Visitor};
-use serde_json::{Map, Value};
+use serde_json::Value;
 use serde_path_to_error::Segment;
 
 use crate::error::{Error, ErrorCode};
@@ -211,118 +211,6 @@ impl<'a> Deserializer<'a> for Reader<'a> {
         <W: Visitor<'a>>
         i8 i16 i32 i128 u8 u16 u32 u128 f32 f64 char str string bytes byte_buf unit unit_struct
         newtype_struct seq tuple tuple_struct identifier ignored_any
-    }
-}
-
-/// One JSON object, read a field at a time. `null` is the same as absent.
-pub(crate) struct Fields<'a> {
-    object: &'a Map<String, Value>,
-    naming: Naming,
-    /// The way to this object, such as `thresholds.`; empty at the top.
-    prefix: String,
-    known: Vec<Cow<'static, str>>,
-}
-
-impl<'a> Fields<'a> {
-    /// Reads `value` with `read`, then refuses any key that `read` did not ask for.
-    pub(crate) fn read<T>(
-        value: &'a Value,
-        naming: Naming,
-        read: impl FnOnce(&mut Self) -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        Self::read_at("", value, naming, read)
-    }
-
-    /// As [`Fields::read`], for an object that error messages call `path`.
-    pub(crate) fn read_at<T>(
-        path: &str,
-        value: &'a Value,
-        naming: Naming,
-        read: impl FnOnce(&mut Self) -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        let (name, prefix) = match path {
-            "" => ("options", String::new()),
-            _ => (path, format!("{path}.")),
-        };
-        let Value::Object(object) = value else {
-            return Err(Error::invalid_option(name, "an object", quoted(value)));
-        };
-        let mut fields = Self { object, naming, prefix, known: Vec::new() };
-        let read = read(&mut fields)?;
-        fields.refuse_unknown()?;
-        Ok(read)
-    }
-
-    fn refuse_unknown(&self) -> Result<(), Error> {
-        let Some(key) = self.object.keys().find(|key| !self.known.iter().any(|k| k == *key)) else {
-            return Ok(());
-        };
-        let name = quoted(&format!("{}{key}", self.prefix).into());
-        let message = format!("unknown option {name}; the options are {}", self.known.join(", "));
-        Err(Error::new(ErrorCode::UnknownOption, message))
-    }
-
-    /// The field's full name, as the caller spells it.
-    pub(crate) fn path(&self, name: &str) -> String {
-        format!("{}{}", self.prefix, self.naming.spell(name))
-    }
-
-    pub(crate) fn value(&mut self, name: &'static str) -> Option<&'a Value> {
-        let key = self.naming.spell(name);
-        let value = self.object.get(&*key).filter(|value| !value.is_null());
-        self.known.push(key);
-        value
-    }
-
-    /// The field as `convert` reads it, or an error that says what is `allowed`.
-    pub(crate) fn get<T>(
-        &mut self,
-        name: &'static str,
-        allowed: &str,
-        convert: impl FnOnce(&'a Value) -> Option<T>,
-    ) -> Result<Option<T>, Error> {
-        let Some(value) = self.value(name) else { return Ok(None) };
-        match convert(value) {
-            Some(converted) => Ok(Some(converted)),
-            None => Err(Error::invalid_option(&self.path(name), allowed, quoted(value))),
-        }
-    }
-
-    pub(crate) fn count<T: TryFrom<i64>>(
-        &mut self,
-        name: &'static str,
-    ) -> Result<Option<T>, Error> {
-        self.get(name, "a whole number, 0 or more", count)
-    }
-
-    pub(crate) fn flag(&mut self, name: &'static str) -> Result<Option<bool>, Error> {
-        self.get(name, "true or false", Value::as_bool)
-    }
-
-    pub(crate) fn text(&mut self, name: &'static str) -> Result<Option<String>, Error> {
-        self.get(name, "a string", |value| value.as_str().map(str::to_owned))
-    }
-
-    /// One of a few words, in any letter case.
-    pub(crate) fn choice<T: Copy>(
-        &mut self,
-        name: &'static str,
-        choices: &[(&str, T)],
-    ) -> Result<Option<T>, Error> {
-        let words: Vec<_> = choices.iter().map(|(word, _)| format!("\"{word}\"")).collect();
-        self.get(name, &format!("one of {}", words.join(", ")), |value| {
-            let given = value.as_str()?.trim();
-            choices.iter().find(|(word, _)| word.eq_ignore_ascii_case(given)).map(|&(_, it)| it)
-        })
-    }
-
-    pub(crate) fn nested<T>(
-        &mut self,
-        name: &'static str,
-        read: impl FnOnce(&mut Self) -> Result<T, Error>,
-    ) -> Result<Option<T>, Error> {
-        let value = self.value(name);
-        value.map(|value| Self::read_at(&self.path(name), value, self.naming, read)).transpose()
     }
 }
 

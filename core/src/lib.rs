@@ -12,7 +12,6 @@ mod fields;
 mod guard;
 mod kimi;
 mod loops;
-mod offload;
 mod options;
 mod preview;
 mod settings;
@@ -55,7 +54,7 @@ pub mod bindings {
     pub use crate::guard::*;
     pub use crate::kimi::*;
     pub use crate::loops::{CallHead, MAX_ARG_DEPTH, MAX_ARG_VALUES};
-    pub use crate::offload::Origin;
+    pub use crate::preview::Origin;
     pub use crate::step::*;
     pub use crate::task::*;
     pub use crate::wire::*;

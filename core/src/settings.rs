@@ -7,8 +7,7 @@ use serde_json::Value;
 use crate::error::Error;
 use crate::fields::Naming;
 use crate::loops::{Ladder, RepeatRules};
-use crate::offload::{Folder, OffloadRules};
-use crate::options::{Options, Placement, Policy, Runaway};
+use crate::options::{Function, Options, Placement, Policy, Runaway};
 use crate::preview::PreviewRules;
 use crate::store::{OutputDir, SavedOutputTool};
 use crate::window::Window;
@@ -28,7 +27,6 @@ pub struct Settings {
     pub(crate) options: Options,
     naming: Naming,
     pub(crate) repeats: RepeatRules,
-    pub(crate) offload: OffloadRules,
     pub(crate) preview: PreviewRules,
     pub(crate) output_dir: OutputDir,
     pub(crate) reminders: Option<[String; 3]>,
@@ -70,17 +68,9 @@ impl Settings {
         if let Some(count) = options.refuse_repeats {
             at_least(2, "refuseRepeats", count, naming)?;
         }
-        let mut preview = PreviewRules::new(&options, max_chars, max_step_chars, naming)?;
-        // Only our own paging tool can make use of `load`.
-        if options.load.is_some() && options.read_tool.is_none() {
-            preview.reader = SavedOutputTool::new().read_tool.into();
-        }
-        let PreviewRules { head_chars, tail_chars, focus_chars, .. } = preview;
+        let preview = PreviewRules::new(&options, max_chars, max_step_chars, naming)?;
         let quota = Some(options.max_saved_bytes.unwrap_or(MAX_SAVED_BYTES));
-        let window = options.max_context_tokens.and_then(Window::new);
-        let sizes =
-            [options.preview_head_chars, options.preview_tail_chars, options.preview_focus_chars];
-        Ok(Self {
+        let mut settings = Self {
             options: options.clone(),
             naming,
             repeats: RepeatRules {
@@ -92,24 +82,7 @@ impl Settings {
                 as_agent_core: false,
             },
             preview,
-            output_dir: OutputDir::new(options.output_dir.clone(), quota),
-            offload: OffloadRules {
-                max_chars,
-                max_page_chars: max_chars.min(max_step_chars),
-                head_chars,
-                tail_chars,
-                focus_chars,
-                can_page: true,
-                head_gives_way: options.preview_head_chars.is_none(),
-                page_tokens: window
-                    .filter(|_| options.max_chars.is_none())
-                    .map(Window::page_tokens),
-                preview_tokens: window.filter(|_| sizes == [None; 3]).map(Window::preview_tokens),
-                window,
-                read_tool: options.read_tool.unwrap_or_default(),
-                folder: Folder::new(options.output_dir),
-                quota,
-            },
+            output_dir: OutputDir::new(options.output_dir, quota),
             reminders: options.reminders,
             placement: Some(options.reminder_placement.unwrap_or(Placement::Prepend)),
             max_step_chars,
@@ -117,7 +90,11 @@ impl Settings {
             clean_output: options.clean_output,
             observe: options.observe,
             runaway: options.runaway.unwrap_or(Runaway::Text),
-        })
+        };
+        if settings.has_load() {
+            settings.use_load();
+        }
+        Ok(settings)
     }
 
     /// Reads and checks options as the Node and Python packages take them.
@@ -152,6 +129,14 @@ impl Settings {
         self.options.load.is_some()
     }
 
+    /// Notes that the caller has a `load`. Only our own paging tool can make use of that.
+    pub(crate) fn use_load(&mut self) {
+        self.options.load = Some(Function);
+        if self.options.read_tool.is_none() {
+            self.preview.reader = SavedOutputTool::new().read_tool.into();
+        }
+    }
+
     /// Limits that were not given shrink to suit `window`.
     pub(crate) fn set_window(&mut self, window: Option<Window>) {
         self.preview.set_window(window);
@@ -161,8 +146,7 @@ impl Settings {
     #[must_use]
     pub fn or_output_dir(mut self, dir: PathBuf) -> Self {
         if self.output_dir.is_default() {
-            self.output_dir = OutputDir::new(Some(dir.clone()), self.output_dir.quota);
-            self.offload.folder = Folder::new(Some(dir));
+            self.output_dir = OutputDir::new(Some(dir), self.output_dir.quota);
         }
         self
     }

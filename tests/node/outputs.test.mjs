@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { test } from 'node:test';
-import { finalizeToolResult, TurnGuard } from 'turnguard';
+import { estimateTokens, finalizeToolResult, TurnGuard } from 'turnguard';
 import { runScript, tempDir } from './support.mjs';
 
 const call = { id: 'c', name: 'tool', args: {} };
@@ -87,6 +87,36 @@ test("an MCP result is taken as it is, and neither it nor its image's bytes are 
   assert.deepEqual(Object.keys(done.result.output), ['content']);
   assert.ok(done.result.output.content[0].text.includes(done.saved.path));
   assert.equal(done.result.output.content[1], image);
+});
+
+test('parts are found in what toJSON gives, and among lone surrogates', async (t) => {
+  const image = { type: 'image', data: 'iVBO', '\ud800': 1 };
+  const content = [{ type: 'text', text: `\ud83d${LOG}` }, image];
+  const { result, saved } = await shown({ toJSON: () => ({ content }) }, { outputDir: tempDir(t) });
+  assert.equal(result.output.content[1], image);
+  assert.equal(fs.readFileSync(saved.path, 'utf8'), `\ufffd${LOG}`);
+});
+
+test('a preview made for the sake of its step has at most half the tokens', async (t) => {
+  const calls = [1_200, 2_000, 3_000, 6_000, 12_000].map((args) => ({ id: '', name: 't', args }));
+  const prose = ({ args }) => 'the shipment was late again\n'.repeat(args / 28);
+  const events = [];
+  const options = { outputDir: tempDir(t), maxStepChars: 6_000, onEvent: (it) => events.push(it) };
+  const { results } = await new TurnGuard(options).runStep(calls, prose);
+  const sizes = [];
+  for (const [index, { result, saved }] of results.entries()) {
+    const own = prose(calls[index]);
+    assert.equal(saved === undefined, result.output === own);
+    if (!saved) continue;
+    assert.ok(estimateTokens(result.output) <= estimateTokens(own) / 2);
+    sizes.push([own.length, result.output.length]);
+  }
+  assert.ok(sizes.length >= 2 && sizes.length < calls.length);
+  const shortened = events.filter(({ type }) => type === 'shortened');
+  assert.deepEqual(
+    shortened.map((it) => [it.charsBefore, it.charsAfter]),
+    sizes,
+  );
 });
 
 test('cleanOutput returns the same result when there is nothing to clean', async () => {

@@ -6,6 +6,7 @@ import { root } from '../../scripts/tools.mjs';
 for (const [title, project] of [
   ["agent-core's shapes and the settings of ai 6", 'tsconfig.json'],
   ['the settings of ai 7', 'tsconfig.ai-7.json'],
+  ["the paging tool's entries", 'tsconfig.paging-tool.json'],
 ]) {
   test(`${title} pass in and out with no cast`, () => {
     const args = ['node_modules/typescript/bin/tsc', '--project', `tests/types/${project}`];

@@ -56,6 +56,15 @@ def test_a_reminder_in_an_mcp_model_is_one_of_its_parts():
     assert done.result["output"].content == [reminder, IMAGE]
 
 
+def test_numbers_that_only_python_has_are_saved_whole_beside_an_image(tmp_path):
+    data = {"id": 10**30 + 1, "mean": float("nan")}
+    given = {"content": [{"type": "text", "text": LOG}, IMAGE], "structuredContent": data}
+    done = shown(given, output_dir=tmp_path)
+    assert done.result["output"]["content"][1] is IMAGE
+    saved = Path(done.saved.path).read_bytes().decode()
+    assert saved == f'{LOG}structuredContent: {{"id":"{10**30 + 1}","mean":"NaN"}}'
+
+
 @dataclasses.dataclass(frozen=True, slots=True)
 class Frozen:
     content: tuple

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::de::IgnoredAny;
 
 use super::json::map_scalars;
-use crate::offload::cleaned;
+use crate::preview::cleaned;
 
 /// `text` as a terminal would show it, if that differs. In JSON, each string is cleaned.
 pub(super) fn clean(text: &str) -> Option<String> {

@@ -60,7 +60,9 @@ impl<'a> Edited<'a> {
         match TextMap::of(&self.output) {
             Some(map) => {
                 for piece in &map.pieces {
-                    cleaned(piece.value).map(|value| patch.along(&piece.path).set(value));
+                    if let Some(value) = cleaned(piece.value) {
+                        patch.along(&piece.path).set(value);
+                    }
                 }
             }
             None => patch.value = cleaned(&self.output),

@@ -118,7 +118,7 @@ impl PartKind {
     }
 }
 
-pub(super) fn follow<'a>(part: &'a Value, way: Way) -> &'a Value {
+pub(super) fn follow(part: &Value, way: Way) -> &Value {
     way.iter().fold(part, |value, name| &value[name])
 }
 

@@ -78,16 +78,19 @@ impl Budgeting {
         spill: Option<HostSpill>,
     ) -> Self {
         let own = Measured::new(own.read(false), false);
-        let mut plan = match deferred {
-            Some(DeferredCut { limit, char_budget, step_limit, before, after }) => {
-                let cut = Some(Cut { limit, char_budget, step_limit });
-                Plan { cut, before, after, ..Plan::default() }
-            }
-            None => {
+        let rest_of_plan = |DeferredCut { limit, char_budget, step_limit, before, after }| Plan {
+            cut: Some(Cut { limit, char_budget, step_limit }),
+            before,
+            after,
+            ..Plan::default()
+        };
+        let mut plan = deferred.map_or_else(
+            || {
                 let cut = settings.cut_alone(&origin.tool_name, own.text(), own.returned.chars);
                 Plan { cut, ..Plan::default() }
-            }
-        };
+            },
+            rest_of_plan,
+        );
         plan.cut.take_if(|_| spill.is_none() && has_media(&own.result.output));
         Self { settings, origin, own, plan, spill }
     }

@@ -1,8 +1,9 @@
 //! One result on its way to the model: saved if it is too long, and then edited as its plan says.
 
 use std::cell::{LazyCell, RefCell};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use once_cell::race::OnceBox;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -81,15 +82,16 @@ pub struct ResultSlot(Arc<SlotContents>);
 struct SlotContents {
     settings: Arc<Settings>,
     origin: Origin,
-    measured: Mutex<Option<Arc<Measured>>>,
-    shortened: Mutex<Shortened>,
+    measured: OnceBox<Measured>,
+    /// Set if its text was too long.
+    shortened: OnceBox<Shortened>,
 }
 
 impl ResultSlot {
     /// An empty slot for the result of this call.
     #[must_use]
     pub fn new(settings: &Arc<Settings>, origin: Origin) -> Self {
-        let (settings, measured, shortened) = (Arc::clone(settings), None.into(), Mutex::default());
+        let (settings, (measured, shortened)) = (Arc::clone(settings), Default::default());
         Self(SlotContents { settings, origin, measured, shortened }.into())
     }
 
@@ -100,16 +102,12 @@ impl ResultSlot {
 
     pub(super) fn fill(&self, result: ToolResult) {
         let measured = Measured::new(result, self.0.settings.reads_answers());
-        *lock(&self.0.measured) = Some(measured.into());
+        self.0.measured.get_or_init(|| measured.into());
     }
 
-    pub(super) fn measured(&self) -> Option<Arc<Measured>> {
-        lock(&self.0.measured).clone()
+    pub(super) fn measured(&self) -> Option<&Measured> {
+        self.0.measured.get()
     }
-}
-
-fn lock<T>(state: &Mutex<T>) -> MutexGuard<'_, T> {
-    state.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A [`Finalized`] for a binding, which holds the result itself.
@@ -152,7 +150,7 @@ impl Finalizing {
             Error::invalid_option(&name, "a whole number, 1 or more", fields::quoted(repeat_count))
         })?;
         let measured = slot.measured();
-        let text = measured.as_ref().map_or(("", 0), |it| (it.text(), it.returned.chars));
+        let text = measured.map_or(("", 0), |it| (it.text(), it.returned.chars));
         Ok(Self {
             plan: Plan::for_count(settings, origin, text, count),
             source: 0,
@@ -185,26 +183,26 @@ impl Finalizing {
 
     /// Goes on, with the `answers` to what it was waiting for.
     pub fn advance(&mut self, answers: Vec<StoreAnswer>) -> TaskState<Finished> {
-        let Some(measured) = self.slot.measured().filter(|_| self.plan.cut.is_some()) else {
-            return TaskState::Done(self.finish_unsaved());
-        };
-        let SlotContents { settings, origin, .. } = &*self.slot.0;
-        let state = shorten(settings, origin, &self.plan, measured.text(), answers);
-        state.map(|mut done| {
+        let SlotContents { settings, origin, measured, shortened } = &*self.slot.0;
+        if let Some(measured) = measured.get().filter(|_| self.plan.cut.is_some()) {
+            let mut done = match shorten(settings, origin, &self.plan, measured.text(), answers) {
+                TaskState::Waiting(requests) => return TaskState::Waiting(requests),
+                TaskState::Done(done) => done,
+            };
             done.digest = done.preview.is_some().then(|| measured.digest());
             self.plan.events.splice(..0, done.events.drain(..));
-            *lock(&self.slot.0.shortened) = done;
-            self.finish_unsaved()
-        })
+            shortened.get_or_init(|| done.into());
+        }
+        TaskState::Done(self.finish_unsaved())
     }
 
     /// Finishes without saving anything more, as one with no [`Finalizing::workload`] can.
     pub fn finish_unsaved(&mut self) -> Finished {
         let measured = self.slot.measured();
         let Shortened { preview, saved, save_error, digest, .. } =
-            lock(&self.slot.0.shortened).clone();
+            self.slot.0.shortened.get().cloned().unwrap_or_default();
         let refusal = Value::from(self.plan.refusal.unwrap_or_default());
-        let output = measured.as_ref().map_or(&refusal, |it| &it.result.output);
+        let output = measured.map_or(&refusal, |it| &it.result.output);
         let mut patches = self.plan.carry_out(output, preview.as_deref()).patches;
         if measured.is_none() && patches.is_empty() {
             patches.push(Patch::replacing(refusal));
@@ -225,7 +223,7 @@ impl Finalizing {
     pub(super) fn apply(&self, finished: Finished) -> Finalized {
         let Finished { patches, stop_turn, reminder, saved, save_error, digest, .. } = finished;
         let (measured, refused) = (self.slot.measured(), ToolResult::error(""));
-        let own = measured.as_ref().map_or(&refused, |it| &it.result);
+        let own = measured.map_or(&refused, |it| &it.result);
         let mut output = None;
         for patch in patches {
             output = Some(patch.applied(output.as_ref().unwrap_or(&own.output)));

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::error::Error;
@@ -40,18 +40,7 @@ impl SavedOutputTool {
     /// The same, for a `format` as a binding's caller names it.
     #[doc(hidden)]
     pub fn for_format_named(format: &Value) -> Result<Value, Error> {
-        #[derive(Deserialize)]
-        #[serde(remote = "RequestFormat", rename_all = "snake_case")]
-        enum Name {
-            Chat,
-            Responses,
-            Anthropic,
-            Gemini,
-        }
-        #[derive(Deserialize)]
-        #[serde(transparent)]
-        struct Named(#[serde(with = "Name")] RequestFormat);
-        fields::read(format, Naming::Camel, "format").map(|Named(format)| Self::for_format(format))
+        fields::read(format, Naming::Camel, "format").map(Self::for_format)
     }
 }
 

@@ -16,7 +16,6 @@ use crate::options::{Function, Options};
 use crate::preview::Origin;
 use crate::settings::Settings;
 use crate::step::{Plan, Turn};
-use crate::store::SavedOutputTool;
 use crate::task::{self, StoreRequest};
 
 type Store = dyn FnMut(&str, &str) -> Result<String, String> + Send;
@@ -87,16 +86,32 @@ impl TurnGuard {
     }
 
     /// Has [`TurnGuard::read_saved_output`] fetch with `load(name)` what the store was given.
+    ///
+    /// ```
+    /// use std::{collections::HashMap, sync::{Arc, Mutex}};
+    /// use turnguard::{Options, ToolCall, ToolResult, TurnGuard};
+    ///
+    /// let bucket = Arc::new(Mutex::new(HashMap::new()));
+    /// let same_bucket = Arc::clone(&bucket);
+    /// let mut guard = TurnGuard::new(Options::default())?
+    ///     .with_store(move |name, text| {
+    ///         bucket.lock().unwrap().insert(name.to_owned(), text.to_owned());
+    ///         Ok(format!("s3://outputs/{name}"))
+    ///     })
+    ///     .with_load(move |name| Ok(same_bucket.lock().unwrap().get(name).cloned()));
+    ///
+    /// let step = guard.run_step(&[ToolCall::default()], |_| ToolResult::new("line\n".repeat(20_000)));
+    /// let path = &step.results[0].saved.as_ref().unwrap().path;
+    /// let page = guard.read_saved_output(&serde_json::json!({ "path": path, "line_offset": -1 }));
+    /// assert!(page.starts_with("20000\tline"));
+    /// # Ok::<(), turnguard::Error>(())
+    /// ```
     #[must_use]
     pub fn with_load(
         mut self,
         load: impl FnMut(&str) -> Result<Option<String>, String> + Send + 'static,
     ) -> Self {
-        let settings = self.turn.settings_mut();
-        settings.options.load = Some(Function);
-        if settings.options.read_tool.is_none() {
-            settings.preview.reader = SavedOutputTool::new().read_tool.into();
-        }
+        self.turn.settings_mut().use_load();
         self.callbacks.load = Some(Box::new(load));
         self
     }
@@ -136,7 +151,9 @@ impl TurnGuard {
     ) -> StepResult {
         self.begin_step();
         // A check fails only outside a step.
-        calls.iter().for_each(|call| drop(self.check_tool_call(call)));
+        for call in calls {
+            let _ = self.check_tool_call(call);
+        }
         for (call, (action, slot)) in calls.iter().zip(&self.calls) {
             if *action == Action::Run {
                 slot.fill(execute(call));
@@ -191,7 +208,7 @@ impl TurnGuard {
         }
     }
 
-    /// Answers a model's call to the [`SavedOutputTool`], from `load` or the output folder.
+    /// Answers a model's call to the [`SavedOutputTool`](crate::SavedOutputTool), from `load` or the output folder.
     pub fn read_saved_output(&mut self, args: &Value) -> String {
         let mut read = PageRead::new(Arc::clone(self.turn.settings()), args.clone());
         let page = task::finish(|answers| read.advance(answers), |it| self.callbacks.answer(it));
@@ -203,7 +220,6 @@ impl TurnGuard {
 /// The same work in pieces, for a binding, which awaits between them: it checks each call, fills
 /// the slots of those that ran, has them planned, and advances each [`Finalizing`].
 #[doc(hidden)]
-#[expect(clippy::missing_errors_doc, reason = "as for the methods that they are pieces of")]
 impl TurnGuard {
     pub fn with_settings(settings: Arc<Settings>, snapshot: Option<&str>) -> Result<Self, Error> {
         let turn = match snapshot {
@@ -267,11 +283,11 @@ impl TurnGuard {
     }
 
     fn judge(&mut self, index: usize) {
-        let measured = self.slot(index).and_then(|slot| slot.measured());
-        if let Some(measured) = &measured {
+        let measured = self.calls.get(index).and_then(|(_, slot)| slot.measured());
+        if let Some(measured) = measured {
             self.turn.weigh(index, measured.text());
         }
-        self.turn.judge(index, measured.as_ref().map(|it| &it.returned));
+        self.turn.judge(index, measured.map(|it| &it.returned));
     }
 
     fn finalizing(&self, index: usize, plan: Plan) -> Option<Finalizing> {

@@ -11,5 +11,3 @@ pub use reminder::{LOST_RESULT_TEXT, REFUSED_REPEAT_TEXT, Reminder, STOPPED_TEXT
 pub(crate) use reminder::{fate_of, is_reminder, split_reminder};
 pub(crate) use text_steps::TextSteps;
 pub(crate) use turn::Turn;
-
-pub(crate) use crate::content::Returned;

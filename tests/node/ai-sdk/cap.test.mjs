@@ -49,9 +49,9 @@ await onEachSdk((sdk) => {
     });
   }
 
-  test("an agent's later runs know the ceiling", async (t) => {
+  test("an agent's later runs know the ceiling, also without the option", async (t) => {
     const { model, sent } = await served(t, ceiling);
-    const ask = sdk.agent({ model, maxOutputTokens: 8000 }, { cap: openai });
+    const ask = sdk.agent({ model, maxOutputTokens: 8000 });
     for (const prompt of 'ab') await ask({ prompt });
     assert.deepEqual(sent(), [8000, 3000, 3000]);
   });
@@ -59,7 +59,6 @@ await onEachSdk((sdk) => {
   for (const [title, message, options] of [
     ['another error', 'The model is not loaded.', { cap: openai }],
     ["a refusal of the field's name", "Unsupported parameter: 'max_tokens'.", { cap: openai }],
-    ['a refused cap, without the option,', 'max_tokens must be at most 3000', {}],
   ]) {
     test(`${title} passes after one request`, async (t) => {
       const { model, sent } = await served(t, () => message);

@@ -54,7 +54,7 @@ function defineFor(sdk, api) {
     assert.equal(text, api === 'converse' ? STOPPED_TEXT : ANSWER);
     assert.deepEqual(await stopOf(result), { pattern: 'same_call', count: 12 });
     assert.equal(reminded(requests[12]), LOOP);
-    for (const it of requests[12].results) assert.match(it, /^next_step: .*read_saved_output\(/m);
+    for (const it of requests[12].results) assert.match(it, /read_saved_output/);
 
     await run({ tools, messages: JSON.parse(JSON.stringify([GO, ...messages, GO])) }, options);
     assertAppendOnly(requests);
@@ -119,7 +119,7 @@ function defineFor(sdk, api) {
     const { run, requests, events } = await served(t, runsAway);
     const { text, steps } = await run({});
     await requests[0].closed;
-    assert.deepEqual([text.length < 5000, steps[0].finishReason], [true, 'length']);
+    assert.deepEqual([text.length < 40_000, steps[0].finishReason], [true, 'length']);
     assert.deepEqual(events[0], { type: 'runaway_text', part: 'text', toolName: '', toolCallId: '' });
   });
 

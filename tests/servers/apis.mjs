@@ -78,6 +78,7 @@ const responses = {
     return {
       id,
       object: 'response',
+      model: 'any',
       created_at: 1,
       status,
       incomplete_details,

@@ -71,7 +71,7 @@ function toCommonJs(code) {
 function writeJavaScript(entries) {
   const { outputFiles, metafile } = esbuild.buildSync({
     ...target,
-    entryPoints: entries.map((name) => path.join(source, `${name}.ts`)),
+    entryPoints: [...entries, 'cli'].map((name) => path.join(source, `${name}.ts`)),
     outdir: dist,
     format: 'esm',
     packages: 'external',
@@ -79,6 +79,7 @@ function writeJavaScript(entries) {
     metafile: true,
   });
   for (const file of outputFiles) write(file.path, toCommonJs(file.text));
+  fs.chmodSync(path.join(dist, 'cli.js'), 0o755);
   for (const name of entries) {
     const entry = path.join(dist, name);
     const names = metafile.outputs[`bindings-node/dist/${name}.js`].exports.join(', ');

@@ -5,6 +5,7 @@
 
 pub mod agent_core;
 pub mod cap;
+pub mod command;
 pub mod conversation;
 pub mod guard;
 mod json;

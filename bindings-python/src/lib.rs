@@ -3,6 +3,7 @@
 #![allow(clippy::needless_pass_by_value, reason = "pyo3 hands arguments over by value")]
 
 mod cap;
+mod command;
 mod conversation;
 mod convert;
 mod guard;
@@ -35,6 +36,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<task::Task>()?;
     module.add_class::<wire::Exchange>()?;
     module.add_class::<wire::WireGuard>()?;
+    module.add_function(wrap_pyfunction!(command::run_command, module)?)?;
     module.add_function(wrap_pyfunction!(guard::finalize_counted, module)?)?;
     module.add_function(wrap_pyfunction!(guard::holds_parts, module)?)?;
     module.add_function(wrap_pyfunction!(settings::saved_output_tool, module)?)?;

@@ -14,6 +14,7 @@ mod kimi;
 mod loops;
 mod options;
 mod preview;
+mod replay;
 mod settings;
 mod step;
 mod store;
@@ -55,6 +56,7 @@ pub mod bindings {
     pub use crate::kimi::*;
     pub use crate::loops::{CallHead, MAX_ARG_DEPTH, MAX_ARG_VALUES};
     pub use crate::preview::Origin;
+    pub use crate::replay::*;
     pub use crate::step::*;
     pub use crate::task::*;
     pub use crate::wire::*;

@@ -4,6 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { root } from '../../scripts/tools.mjs';
+import { chatRequests, jsonLines } from '../node/replay/support.mjs';
 import { tempDir } from '../node/support.mjs';
 import {
   assertQuickStartsRun,
@@ -91,10 +92,10 @@ async function checkInstall(t, spec, env) {
     fs.copyFileSync(path.join(root, 'examples/demo.mjs'), path.join(project, 'demo.mjs'));
     assert.match(node(project, 'demo.mjs'), /step 12: stopped.*answered$/s);
   });
-  await t.test('the replay example runs from the package', () => {
-    fs.writeFileSync(path.join(project, 'requests.jsonl'), '{"messages": []}');
-    const shown = node(project, 'node_modules/turnguard/examples/replay.mjs', 'requests.jsonl');
-    assert.match(shown, /requests\.jsonl #1.*loops stopped: 0/s);
+  await t.test('npx turnguard replay runs', () => {
+    fs.writeFileSync(path.join(project, 'requests.jsonl'), jsonLines(chatRequests(20)));
+    const npx = ['exec', '--no', '--', 'turnguard', 'replay', 'requests.jsonl'];
+    assert.match(output('npm', npx, { cwd: project }), /^Loops stopped: 1$/m);
   });
   if (peers.length > 0) npmInstall(project, peers, env);
   await t.test('every entry point is the same from ESM and CJS', () => assertEntriesLoad(project));

@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { python as checkoutPython, root, systemPython, venvPython } from '../../scripts/tools.mjs';
+import { chatRequests, jsonLines } from '../node/replay/support.mjs';
 import { tempDir } from '../node/support.mjs';
 import {
   assertQuickStartsRun,
@@ -44,6 +45,10 @@ async function checkInstall(t, install) {
   await t.test('the demo runs', () => {
     const shown = run(path.join(root, 'examples/demo.py'));
     assert.match(shown, /step 12: stopped.*answered$/s);
+  });
+  await t.test('python -m turnguard replay runs', () => {
+    fs.writeFileSync(path.join(project, 'requests.jsonl'), jsonLines(chatRequests(20)));
+    assert.match(run('-m', 'turnguard', 'replay', 'requests.jsonl'), /^Loops stopped: 1$/m);
   });
   await t.test('it has the version of the npm package', () => {
     assert.equal(run('-c', 'import turnguard; print(turnguard.__version__)'), manifest.version);

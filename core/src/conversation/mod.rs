@@ -30,6 +30,7 @@ mod clearing;
 mod counting;
 mod edits;
 mod entry;
+mod forecast;
 mod history;
 mod identity;
 mod input;
@@ -56,6 +57,7 @@ use serde_json::Value;
 
 pub(crate) use cache::Cache;
 pub use edits::{AddedResult, Change, Edit, RequestEdits, Stop};
+pub(crate) use forecast::{Forecast, Forecaster};
 pub use identity::Mark;
 pub use input::{Call, CallResult, Message, Part, Reply, RequestInfo, Thinking};
 pub use reply::{CallDecision, Ruling};

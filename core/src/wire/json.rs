@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 const INEXACT_DIGITS: usize = 19;
 
 /// One value of a valid document. Its children are found when they are first asked for.
-pub(super) struct Json<'a> {
+pub(crate) struct Json<'a> {
     text: &'a str,
     children: OnceCell<Children<'a>>,
 }
@@ -26,7 +26,7 @@ struct Children<'a> {
 
 impl<'a> Json<'a> {
     /// Reads an object or a list.
-    pub(super) fn parse(text: &'a str) -> serde_json::Result<Self> {
+    pub(crate) fn parse(text: &'a str) -> serde_json::Result<Self> {
         let children = Children::of(text)?.into();
         Ok(Self { text: text.trim_ascii(), children })
     }
@@ -36,7 +36,7 @@ impl<'a> Json<'a> {
     }
 
     /// The value as it was written.
-    pub(super) const fn source(&self) -> &'a str {
+    pub(crate) const fn source(&self) -> &'a str {
         self.text
     }
 
@@ -58,38 +58,38 @@ impl<'a> Json<'a> {
     }
 
     /// The members of an object: the key as written, the key, and the value.
-    pub(super) fn members(&self) -> impl DoubleEndedIterator<Item = (&'a str, &str, &Self)> {
+    pub(crate) fn members(&self) -> impl DoubleEndedIterator<Item = (&'a str, &str, &Self)> {
         let children = self.is_object().then(|| self.children());
         let pairs = children.into_iter().flat_map(|it| it.keys.iter().zip(&it.values));
         pairs.map(|((source, key), value)| (*source, &**key, value))
     }
 
     /// `null` is the same as absent. Of two equal keys the later counts.
-    pub(super) fn get(&self, key: &str) -> Option<&Self> {
+    pub(crate) fn get(&self, key: &str) -> Option<&Self> {
         let (.., value) = self.members().rfind(|(_, name, _)| *name == key)?;
         (value.text != "null").then_some(value)
     }
 
-    pub(super) fn has(&self, key: &str) -> bool {
+    pub(crate) fn has(&self, key: &str) -> bool {
         self.get(key).is_some()
     }
 
     /// The items of the list at `key`.
-    pub(super) fn list(&self, key: &str) -> &[Self] {
+    pub(crate) fn list(&self, key: &str) -> &[Self] {
         self.get(key).map_or(&[], Self::items)
     }
 
     /// The string at `key`, or an empty one.
-    pub(super) fn word(&self, key: &str) -> Cow<'a, str> {
+    pub(crate) fn word(&self, key: &str) -> Cow<'a, str> {
         self.get(key).and_then(Self::string).unwrap_or_default()
     }
 
     /// The value at `key`, or null.
-    pub(super) fn field(&self, key: &str) -> Value {
+    pub(crate) fn field(&self, key: &str) -> Value {
         self.get(key).map(Self::value).unwrap_or_default()
     }
 
-    pub(super) fn string(&self) -> Option<Cow<'a, str>> {
+    pub(crate) fn string(&self) -> Option<Cow<'a, str>> {
         let inside = self.text.strip_prefix('"')?.strip_suffix('"')?;
         if memchr::memchr(b'\\', inside.as_bytes()).is_none() {
             return Some(inside.into());

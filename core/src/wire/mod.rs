@@ -16,6 +16,8 @@ mod route;
 pub use exchange::{ERROR_BODY_BYTES, ERROR_BODY_SECONDS, Exchange};
 pub use guard::WireGuard;
 pub use guarded::{Handling, TransportStep};
+pub(crate) use json::Json;
 pub use prepare::{BodyChanges, Preparation, PreparedRequest, prepare_request};
+pub(crate) use request::RequestBody;
 pub use request::RequestFormat;
 pub use route::Route;

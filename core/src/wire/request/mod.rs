@@ -128,7 +128,7 @@ pub(crate) struct RequestBody {
 impl RequestBody {
     /// Without a `format`, the body's shape tells it. `route_model` is for APIs that name the model
     /// in the path.
-    pub(super) fn read(
+    pub(crate) fn read(
         body: &Json<'_>,
         format: Option<RequestFormat>,
         route_model: &str,

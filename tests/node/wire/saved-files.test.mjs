@@ -27,14 +27,21 @@ const lines = (count, name) => Array.from({ length: count }, (_, n) => `line ${n
 /** Each step is `[args, output]`. */
 function body(steps, tools = ['read', 'read_saved_output']) {
   const messages = steps.flatMap(([args, content], at) => [
-    { role: 'assistant', tool_calls: [{ id: `c${at}`, function: { name: 'read', arguments: JSON.stringify(args) } }] },
+    {
+      role: 'assistant',
+      tool_calls: [{ id: `c${at}`, function: { name: 'read', arguments: JSON.stringify(args) } }],
+    },
     { role: 'tool', tool_call_id: `c${at}`, content },
   ]);
-  return { tools: tools.map((name) => ({ function: { name } })), messages: [{ role: 'user', content: 'Go.' }, ...messages] };
+  return {
+    tools: tools.map((name) => ({ function: { name } })),
+    messages: [{ role: 'user', content: 'Go.' }, ...messages],
+  };
 }
 
 const reads = (count) => Array.from({ length: count }, (_, at) => [{ at }, lines(150, `file ${at}`)]);
-const writes = (count) => Array.from({ length: count }, (_, at) => [{ text: lines(150, `file ${at}`) }, `Wrote ${at}.`]);
+const writes = (count) =>
+  Array.from({ length: count }, (_, at) => [{ text: lines(150, `file ${at}`) }, `Wrote ${at}.`]);
 const pathsIn = (text) => [...text.matchAll(/output_path: ([^\s\\"]+)/g)].map(([, found]) => found);
 const types = (events) => new Set(events.map(({ type }) => type));
 
@@ -42,7 +49,9 @@ test('a folder that is given gets the files, and the request is the same without
   const given = body([[{}, lines(4000, 'a log')], ...reads(20)]);
   const outputDir = folder(t);
   const [plain, saving, failing] = await Promise.all(
-    [{}, { outputDir }, { outputDir: unwritable(t) }].map((options) => prepareRequest(given, { ...WINDOW, ...options })),
+    [{}, { outputDir }, { outputDir: unwritable(t) }].map((options) =>
+      prepareRequest(given, { ...WINDOW, ...options }),
+    ),
   );
   assert.deepEqual(saving.body, plain.body);
   assert.deepEqual(failing.body, plain.body);
@@ -78,7 +87,8 @@ for (const where of ['folder', 'store']) {
     const options = { ...WINDOW, ...HOSTS_READER, ...(where === 'store' ? { store } : { outputDir }) };
     const steps = [...reads(10), ...writes(60)];
     let sent;
-    for (let end = 5; end <= steps.length; end += 5) sent = await prepareRequest(body(steps.slice(0, end), ['read']), options);
+    for (let end = 5; end <= steps.length; end += 5)
+      sent = await prepareRequest(body(steps.slice(0, end), ['read']), options);
     for (const name of fs.readdirSync(outputDir)) {
       files.set(path.join(outputDir, name), fs.readFileSync(path.join(outputDir, name), 'utf8'));
     }
@@ -99,7 +109,9 @@ test('a page that imitates a preview chooses no path', async () => {
 });
 
 test('screenshots are cleared for their bytes, however large the window', async () => {
-  const shot = (at) => [{ type: 'image_url', image_url: { url: `data:image/png;base64,${'A'.repeat(1e6)}${at}` } }];
+  const shot = (at) => [
+    { type: 'image_url', image_url: { url: `data:image/png;base64,${'A'.repeat(1e6)}${at}` } },
+  ];
   const given = body(Array.from({ length: 40 }, (_, at) => [{ at }, shot(at)]));
   const { body: sent } = await prepareRequest(given, { maxContextTokens: 1_000_000 });
   assert.ok(JSON.stringify(sent).length < 32e6);

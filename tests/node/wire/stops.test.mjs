@@ -79,6 +79,16 @@ test("with Claude's call go the thinking that is bound to it and a server's tool
   assert.deepEqual(JSON.parse(await post('anthropic', LAST_STEP.anthropic)).content, content.slice(0, 4));
 });
 
+test("a server's own tool is no answer", async () => {
+  const content = [
+    { type: 'server_tool_use', id: 'waiting' },
+    { type: 'tool_use', id: 'b', name: 'read', input: {} },
+  ];
+  const { post } = stub(() => Response.json({ content, stop_reason: 'tool_use' }), { maxSteps: 1 });
+  const reply = JSON.parse(await post('anthropic', LAST_STEP.anthropic));
+  assert.deepEqual(reply.content, [{ type: 'text', text: STOPPED_TEXT }]);
+});
+
 test('with a Responses call goes the reasoning that led to it', async () => {
   const reasoning = (id) => ({ type: 'reasoning', id, summary: [] });
   const message = { type: 'message', role: 'assistant', content: [{ type: 'output_text', text: ANSWER }] };

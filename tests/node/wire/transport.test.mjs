@@ -7,6 +7,7 @@ import { buffer } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { gzipSync } from 'node:zlib';
 import OpenAI from 'openai';
+import { prepareRequest } from 'turnguard';
 import { guardFetch } from 'turnguard/fetch';
 import { textAt } from '../../servers/model-server.mjs';
 import { chatRequest, completion, stub } from './stub.mjs';
@@ -290,6 +291,14 @@ test('a long body is read in slices, and no character is split between two', asy
     await post('chat', body);
     assert.ok(sent[0].tool_choice === 'none' && sent[0].user === body.user);
   }
+});
+
+test('prepareRequest stores a result once for each store', async () => {
+  const uploads = [0, 0];
+  const stores = uploads.map((_, at) => (name) => `s3://outputs-${++uploads[at]}/${name}`);
+  for (const store of [...stores, ...stores, ...stores])
+    await prepareRequest(chatRequest(2, textAt), { store, maxChars: 2000 });
+  assert.deepEqual(uploads, [2, 2]);
 });
 
 test('wrong options are refused when the guard is made', () => {

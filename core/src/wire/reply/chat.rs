@@ -86,8 +86,8 @@ impl ReplyFormat for ChatReply {
         chunks
     }
 
-    fn terminator(&self) -> &'static str {
-        "data: [DONE]\n\n"
+    fn has_terminator(&self) -> bool {
+        true
     }
 }
 

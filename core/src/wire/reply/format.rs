@@ -25,9 +25,9 @@ pub(in crate::wire) trait ReplyFormat: Debug + Send + Sync {
     /// Makes a finished stream the last of its turn.
     fn end_stream(&self, events: Vec<Value>, ending: TurnEnding) -> Vec<Value>;
 
-    /// What follows the last event.
-    fn terminator(&self) -> &'static str {
-        ""
+    /// Whether `[DONE]` follows the last event.
+    fn has_terminator(&self) -> bool {
+        false
     }
 
     /// The body of a 400.

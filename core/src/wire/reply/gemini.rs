@@ -93,7 +93,7 @@ impl GeminiReply {
             state.on_thinking(text(&part["text"]));
         } else if part["text"].is_string() {
             state.on_text(text(&part["text"]));
-        } else {
+        } else if part.as_object().is_some_and(|it| it.keys().any(|it| it != "thoughtSignature")) {
             state.on_media();
         }
     }

@@ -145,9 +145,13 @@ impl Relay {
             self.bytes.push(b'\n');
         }
         let mut ending = self.format.cut_short(usage);
-        self.bytes.extend(sse::join(&ending).bytes().chain(self.format.terminator().bytes()));
-        self.has_terminator = !self.format.terminator().is_empty();
+        self.has_terminator = self.format.has_terminator();
+        self.bytes.extend(self.as_stream(&ending).bytes());
         self.own_last_event = ending.pop();
+    }
+
+    fn as_stream(&self, last_events: &[Value]) -> String {
+        sse::join(last_events) + if self.has_terminator { "data: [DONE]\n\n" } else { "" }
     }
 
     /// Reads what is left, now that no more will come.
@@ -193,8 +197,7 @@ impl Relay {
             }
             Framing::Events => {
                 let events = sse::split(&self.bytes).filter_map(|data| parse(&data)).collect();
-                let terminator = if self.has_terminator { "data: [DONE]\n\n" } else { "" };
-                sse::join(&self.format.end_stream(events, ending)) + terminator
+                self.as_stream(&self.format.end_stream(events, ending))
             }
         };
         self.bytes = rewritten.into_bytes();

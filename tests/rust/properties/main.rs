@@ -8,6 +8,7 @@
 )]
 
 mod conversation;
+mod exchange;
 mod keying;
 mod preview;
 mod reader;

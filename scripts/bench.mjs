@@ -10,13 +10,15 @@ const benchmarks = choose(
     steps: ['steps.mjs', 'steps.py'],
     previews: ['previews.mjs'],
     host: ['beside-host.mjs'],
+    gateway: ['gateway.mjs'],
     stdlib: ['beside_stdlib.py'],
   },
   process.argv.slice(2),
 );
 
 const files = Object.values(benchmarks).flatMap((names) => names.map((name) => `tests/bench/${name}`));
-await setUp({ withNode: true, withPython: files.some((it) => it.endsWith('.py')), profile: 'release' });
+const withPython = files.some((it) => /\.py$|gateway/.test(it));
+await setUp({ withNode: true, withPython, profile: 'release' });
 for (const file of files) {
   if (file.endsWith('.py')) run(python, [file]);
   else run(process.execPath, ['--expose-gc', file]);

@@ -41,7 +41,8 @@ const languages = choose(
       // pdoc follows `__all__`, which leaves out the modules that need a framework.
       const modules = fs
         .readdirSync(path.join(root, 'bindings-python/turnguard'))
-        .filter((name) => /^[a-z]\w*(\.py)?$/.test(name))
+        // pdoc imports what it describes, and LiteLLM is not in this environment.
+        .filter((name) => /^[a-z]\w*(\.py)?$/.test(name) && name !== 'litellm')
         .map((name) => `turnguard.${path.basename(name, '.py')}`);
       await step(python, [
         '-m',

@@ -21,7 +21,7 @@ const nodeTests = (folder) => (step) => {
 };
 
 // The longest start first. Each pytest worker imports every framework, so more than four don't pay.
-const suites = choose(
+const { gateway, ...suites } = choose(
   'suite',
   {
     python: (step) =>
@@ -30,13 +30,16 @@ const suites = choose(
     node: nodeTests('tests/node'),
     host: nodeTests('tests/host'),
     install: nodeTests('tests/install'),
+    ...(flags.release && { gateway: nodeTests('tests/gateway') }),
   },
   names,
 );
 
 await setUp({
-  withNode: Boolean(suites.node ?? suites.host ?? suites.install),
-  withPython: Boolean(suites.python ?? (flags.release && suites.install)),
+  withNode: Boolean(suites.node ?? suites.host ?? suites.install ?? gateway),
+  withPython: Boolean(suites.python ?? gateway ?? (flags.release && suites.install)),
   profile,
 });
 await runJobs(suites, Math.min(cores, 2));
+// It builds its wheel where `install` builds and cleans, so the two cannot run side by side.
+if (gateway) await runJobs({ gateway });

@@ -6,7 +6,7 @@ import copy
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ._data import as_data
+from ._data import as_data, as_text, well_formed
 
 Patch = Mapping[str, Any]
 ToData = Callable[[Any], Any] | None
@@ -29,6 +29,8 @@ def _in_list(given: Any, patch: Patch, to_data: ToData) -> list[Any]:
 def _changed(given: Any, patch: Patch, to_data: ToData) -> Any:
     if "value" in patch:
         return patch["value"]
+    if around := patch.get("around"):
+        return well_formed(as_text(given).join(around))
     if not (within := patch.get("within")):
         return given
     if not isinstance(given, Mapping | list | tuple | None):

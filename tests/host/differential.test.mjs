@@ -118,7 +118,12 @@ test('the budget saves what the host saves, under the same header', async (t) =>
       output: random.pick([text, text, parts, [...parts, { type: random.pick(['image_url', 'think']) }]]),
       ...random.pick([{}, { isError: true }, { truncated: true }, { truncated: false, stopTurn: true }]),
     };
-    const wanted = await outcome(host.budgetToolResultForModel, result);
+    let wanted = await outcome(host.budgetToolResultForModel, result);
+    // The host runs text parts together. We save each from a new line.
+    const [first, second] = parts.map((part) => part.text);
+    if (wanted !== 'unchanged' && result.output === parts && /[^\n]$/.test(first) && second[0] !== '\n') {
+      wanted = await outcome(host.budgetToolResultForModel, { ...result, output: `${first}\n${second}` });
+    }
     assert.deepEqual(await outcome(budgetToolResultForModel, result), wanted, `seed ${seed}`);
     if (wanted !== 'unchanged') saved += 1;
   }

@@ -18,7 +18,9 @@ export function hostResultForCore(result: HostResult): NativeResult {
 }
 
 export function patchedOutput(output: Output, patches: readonly Patch[]): Output {
-  const shown = patches.reduce<unknown>(patched, wrapped(output)) as string | { content: Output };
+  const shown = patches.reduce<unknown>((it, patch) => patched(it, patch), wrapped(output)) as
+    | string
+    | { content: Output };
   return typeof shown === 'string' ? shown : shown.content;
 }
 

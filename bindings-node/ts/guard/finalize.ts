@@ -46,9 +46,12 @@ export function conclude(
   resultOf: (index: number) => ToolResult,
 ): Finalized {
   for (const event of events) emit(config, event);
-  let result = source === null ? { output: '', isError: true } : resultOf(source);
-  if (patches.length > 0)
-    result = { ...result, output: patches.reduce<unknown>(patched, result.output) as object };
+  let result: ToolResult = source === null ? { output: '', isError: true } : resultOf(source);
+  for (const patch of patches) {
+    // Providers refuse a lone surrogate.
+    const output = patched(result.output, patch, (text) => text.toWellFormed());
+    result = { ...result, output: output as ToolResult['output'] };
+  }
   if (done.stopTurn && result.stopTurn !== true) result = { ...result, stopTurn: true };
   return { result, ...done };
 }

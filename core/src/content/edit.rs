@@ -32,7 +32,7 @@ impl<'a> Edited<'a> {
         for path in &map.dropped {
             patch.along(path).remove();
         }
-        write(&mut patch, &map, map.start.as_ref(), |_| text.to_owned());
+        write(&mut patch, &map, map.start.as_ref(), text, |own| own.set(text));
         if let Some(Slot::Text { part, .. }) = &map.start {
             let pointer: String = part.iter().flat_map(|key| ["/", key]).collect();
             let own = self.output.pointer(&pointer).filter(|part| part.is_object());
@@ -74,14 +74,15 @@ impl<'a> Edited<'a> {
         if text.is_empty() {
             return self;
         }
-        let joined = |own: &str| if at_end { [own, text] } else { [text, own] }.concat();
+        let around = if at_end { ["", text] } else { [text, ""] };
+        let join = |own: &mut Patch| own.around = Some(around.map(str::to_owned));
         let mut patch = Patch::default();
         match TextMap::of(&self.output) {
             Some(map) => {
                 let slot = if at_end { &map.end } else { &map.start };
-                write(&mut patch, &map, slot.as_ref(), joined);
+                write(&mut patch, &map, slot.as_ref(), text, join);
             }
-            None => patch.set(joined(&as_text(&self.output))),
+            None => join(&mut patch),
         }
         self.apply(patch)
     }
@@ -95,20 +96,21 @@ impl<'a> Edited<'a> {
     }
 }
 
-/// Has `patch` put in `slot` what `edit` makes of the text that is there.
+/// Has `patch` put `text` in `slot`: as a new part, or by an `edit` of the text that is there.
 fn write(
     patch: &mut Patch,
     map: &TextMap<'_>,
-    slot: Option<&Slot<'_>>,
-    edit: impl Fn(&str) -> String,
+    slot: Option<&Slot>,
+    text: &str,
+    edit: impl FnOnce(&mut Patch),
 ) {
     let new_part = || {
         let kind = map.text_type.map(|kind| ("type".to_owned(), kind.into()));
-        let fields = kind.into_iter().chain([("text".to_owned(), edit("").into())]);
+        let fields = kind.into_iter().chain([("text".to_owned(), text.into())]);
         Value::from(fields.collect::<Map<_, _>>())
     };
     match slot {
-        Some(Slot::Text { path, text, .. }) => patch.along(path).set(edit(text)),
+        Some(Slot::Text { path, .. }) => edit(patch.along(path)),
         Some(Slot::Before(part)) => patch.along(part).before.push(new_part()),
         Some(Slot::After(part)) => patch.along(part).after.push(new_part()),
         Some(Slot::Within(list)) => patch.along(list).set([new_part()]),

@@ -5,12 +5,17 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::text_map::as_text;
+
 /// What becomes of one value. An empty patch leaves it as it is.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Patch {
     /// Takes its place.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) value: Option<Value>,
+    /// Text to put before and after its own, which makes it a string.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) around: Option<[String; 2]>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) gone: bool,
     /// Items to put before it in its list. A value that is in no list is put in one.
@@ -64,6 +69,9 @@ impl Patch {
     }
 
     fn changed(&self, given: &Value) -> Value {
+        if let Some([before, after]) = &self.around {
+            return [before, &*as_text(given), after].concat().into();
+        }
         let untouched = Self::default();
         let patch_for = |key: &str| self.within.get(key).unwrap_or(&untouched);
         match (&self.value, given) {

@@ -25,9 +25,9 @@ pub(super) struct TextMap<'a> {
     /// The cache marks on what is dropped.
     pub(super) marks: Map<String, Value>,
     /// Where a preview goes, or text that is put before the rest.
-    pub(super) start: Option<Slot<'a>>,
+    pub(super) start: Option<Slot>,
     /// Where text goes that is put after the rest.
-    pub(super) end: Option<Slot<'a>>,
+    pub(super) end: Option<Slot>,
     /// The `type` of a new text part, unless the others have none.
     pub(super) text_type: Option<&'static str>,
 }
@@ -43,9 +43,9 @@ pub(super) struct Piece<'a> {
 
 /// A place for text.
 #[derive(Clone, Debug)]
-pub(super) enum Slot<'a> {
+pub(super) enum Slot {
     /// The string at `path`, which is in the part at `part`.
-    Text { part: Path, path: Path, text: &'a str },
+    Text { part: Path, path: Path },
     /// A new part before this one.
     Before(Path),
     /// A new part after this one.
@@ -169,8 +169,7 @@ impl<'a> TextMap<'a> {
     }
 
     fn read_text(&mut self, part: Path, path: Path, value: &'a Value) {
-        let slot =
-            Slot::Text { part, path: path.clone(), text: value.as_str().unwrap_or_default() };
+        let slot = Slot::Text { part, path: path.clone() };
         self.start.get_or_insert_with(|| slot.clone());
         self.end = Some(slot);
         self.pieces.push(Piece { path, value, label: None });

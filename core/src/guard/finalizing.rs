@@ -204,8 +204,8 @@ impl Finalizing {
         let refusal = Value::from(self.plan.refusal.unwrap_or_default());
         let output = measured.map_or(&refusal, |it| &it.result.output);
         let mut patches = self.plan.carry_out(output, preview.as_deref()).patches;
-        if measured.is_none() && patches.is_empty() {
-            patches.push(Patch::replacing(refusal));
+        if measured.is_none() {
+            patches.insert(0, Patch::replacing(refusal));
         }
         Finished {
             source: measured.is_some().then_some(self.source),

@@ -124,11 +124,10 @@ await onEachSdk((sdk) => {
   test('a citation does not outlive its source', async (t) => {
     const citations = [{ type: 'search_result_location', search_result_index: 0 }];
     const cites = said({ type: 'text', text: 'It is 18.', providerOptions: { anthropic: { citations } } });
-    const before = [GO, said(called('a')), got('a', textAt('a').repeat(2)), ...writes];
+    const messages = [GO, said(called('a')), got('a', textAt('a').repeat(2)), cites, GO, ...writes];
     const cited = async (options) =>
-      blocksOf((await sent(t, anthropic, [...before, cites, GO], options)).body).find(
-        (it) => it.text === 'It is 18.',
-      ).citations;
+      blocksOf((await sent(t, anthropic, messages, options)).body).find((it) => it.text === 'It is 18.')
+        .citations;
     assert.deepEqual([await cited({}), await cited(SMALL)], [citations, undefined]);
   });
 

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
+import path from 'node:path';
 import { mock, test } from 'node:test';
 import { SAVED_OUTPUT_TOOL } from 'turnguard';
 import { tempDir } from '../support.mjs';
@@ -13,8 +14,9 @@ await onEachSdk((sdk) => {
   /** What the model gets for one step of `calls` to `read`. */
   async function shown(t, read, options, calls = [call('read')]) {
     const model = sdk.model(inTurn(calls));
-    const run = await sdk.run({ model, tools: { read } }, { outputDir: tempDir(t), ...options });
-    return { ...run, model, outputs: outputs(model.requests[1]), tools: model.requests[0].tools };
+    const outputDir = tempDir(t);
+    const run = await sdk.run({ model, tools: { read } }, { outputDir, ...options });
+    return { ...run, model, outputDir, outputs: outputs(model.requests[1]), tools: model.requests[0].tools };
   }
 
   test('a model that listens follows the hint to the marker', async (t) => {
@@ -22,7 +24,7 @@ await onEachSdk((sdk) => {
       const last = outputs(request).at(-1)?.value ?? '';
       if (last.includes(MARKER)) return MARKER;
       if (!last.includes('<system-reminder>')) return [call('read')];
-      const [, name, input] = last.match(/To read the end, call (\w+)\((\{.*?\})\)/);
+      const [, name, input] = outputs(request)[0].value.match(/To read the end, call (\w+)\((\{.*?\})\)/);
       return [call(name, JSON.parse(input))];
     });
     const outputDir = tempDir(t);
@@ -46,12 +48,15 @@ await onEachSdk((sdk) => {
     );
 
     const large = { log: LOG };
-    const { outputs, steps } = await shown(
+    const { outputs, steps, outputDir } = await shown(
       t,
       tool(() => large),
     );
     assert.equal(outputs[0].type, 'text');
-    assert.equal(fs.readFileSync(pathIn(outputs[0].value), 'utf8'), JSON.stringify(large));
+    assert.equal(
+      fs.readFileSync(path.join(outputDir, pathIn(outputs[0].value)), 'utf8'),
+      JSON.stringify(large),
+    );
     assert.equal(steps[0].toolResults[0].output, large);
   });
 
@@ -105,28 +110,47 @@ await onEachSdk((sdk) => {
     assert.deepEqual(outputs.map(({ value }) => value.length === 40_000).sort(), [false, true, true]);
   });
 
-  test("a store and the caller's reader take the paging tool's place", async (t) => {
-    const stored = [];
+  test("a store and the caller's reader take the paging tool's place", async () => {
+    const [model, stored] = [sdk.model(inTurn([call('read')])), []];
     const store = (name, text) => stored.push(text) && `sandbox:/${name}`;
-    const options = { store, readTool: { name: 'cat' } };
-    const { outputs, tools } = await shown(
-      t,
-      tool(() => LOG),
-      options,
-      [call('read'), call('read')],
+    await sdk.run(
+      { model, tools: { read: tool(() => LOG), cat: tool(() => '') } },
+      { store, readTool: { name: 'cat' } },
     );
-    assert.deepEqual([stored, tools.length], [[LOG], 1]);
-    for (const { value } of outputs) assert.match(value, /cat\(\{"path":"sandbox:/);
-    assert.equal(
-      (
-        await shown(
-          t,
-          tool(() => LOG),
-          { store },
-        )
-      ).tools.length,
-      1,
-    );
+    assert.deepEqual([stored, model.requests[0].tools.length], [[LOG], 2]);
+    assert.match(outputs(model.requests[1])[0].value, /cat\(\{"path":"sandbox:/);
+  });
+
+  const keepsOnlyThePath = ({ messages }) => {
+    const [preview] = outputs({ prompt: messages });
+    return messages.length === 3 ? { messages: [{ role: 'user', content: preview.value }] } : {};
+  };
+  for (const [title, options, prepareStep] of [
+    ['by default', {}],
+    ['with a store that nothing reads', { store: (name) => `s3://bucket/${name}` }],
+    ['with a store that fails', { store: () => Promise.reject(new Error('full')) }],
+    ['when prepareStep returns copies', {}, ({ messages }) => ({ messages: structuredClone(messages) })],
+    ['when prepareStep keeps only the preview', {}, keepsOnlyThePath],
+  ]) {
+    test(`the paging tool answers from the history, ${title}`, async () => {
+      const search = ({ prompt }) => [
+        call('read_saved_output', {
+          path: JSON.stringify(prompt).match(/turnguard-\w+\.txt/)[0],
+          pattern: MARKER,
+        }),
+      ];
+      const model = sdk.model((request) =>
+        [() => [call('read')], search, () => 'done'][model.requests.length - 1](request),
+      );
+      const { steps } = await sdk.run({ model, tools: { read: tool(() => LOG) }, prepareStep }, options);
+      assert.match(steps[1].toolResults[0].output, /8801\W+MARKER-7733/);
+    });
+  }
+
+  test('an output that the history does not hold is left to load', async () => {
+    const model = sdk.model(inTurn([call('read_saved_output', { path: `turnguard-${'a'.repeat(40)}.txt` })]));
+    await sdk.run({ model, tools: { read: tool(() => '') } }, { store: (name) => name, load: () => MARKER });
+    assert.match(outputs(model.requests[1])[0].value, /MARKER-7733/);
   });
 
   test('the paging tool is added when readTool names it', async (t) => {
@@ -142,14 +166,15 @@ await onEachSdk((sdk) => {
     const [read, types] = [tool(() => LOG), []];
     const options = { outputDir: tempDir(t), onEvent: ({ type }) => types.push(type) };
     const first = await shown(t, read, options);
-    fs.rmSync(pathIn(first.outputs[0].value));
+    const file = path.join(options.outputDir, pathIn(first.outputs[0].value));
+    fs.rmSync(file);
     const user = { role: 'user', content: 'go' };
     await sdk.run(
       { model: first.model, tools: { read }, messages: [user, ...first.messages, user] },
       options,
     );
     assert.deepEqual(outputs(first.model.requests[2]), first.outputs);
-    assert.equal(fs.readFileSync(pathIn(first.outputs[0].value), 'utf8'), LOG);
-    assert.deepEqual(types, ['save']);
+    assert.equal(fs.readFileSync(file, 'utf8'), LOG);
+    assert.deepEqual(types, ['shortened', 'save']);
   });
 });

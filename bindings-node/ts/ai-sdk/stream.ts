@@ -34,8 +34,8 @@ export async function stream(call: ModelCall): Promise<Opened> {
   }
 
   async function follow(move: NextMove): Promise<Piece[]> {
-    // This is also how a reply that has run away is hung up on.
-    await reader.cancel();
+    // A stream that has finished is read to its end, since a middleware may act on that.
+    if (move.action === 'resend' || finished !== reply || reply.hasRunAway) await reader.cancel();
     if (move.action === 'deliver') return finished?.deliver(move) ?? [];
     const sent = await open();
     if (!('accepted' in sent)) return follow(sent);
@@ -61,6 +61,7 @@ export async function stream(call: ModelCall): Promise<Opened> {
 class StreamedReply {
   /** Some of it has reached the caller. */
   hasBegun = false;
+  hasRunAway = false;
   /** It has been delivered or has failed, so core hears no more of it. */
   isSettled = false;
   /** Once it has ended: the reply as `doGenerate` would give it. */
@@ -79,9 +80,9 @@ class StreamedReply {
     if (this.isSettled) return this.#withoutLateCalls([piece]);
     if (PREAMBLE.includes(piece.type)) return [piece];
     if (piece.type === 'finish') return this.#end(piece as Piece & Ending);
-    const hasRunAway = this.#record(piece);
+    this.hasRunAway = this.#record(piece);
     const passed = this.#pass(piece);
-    if (!hasRunAway) return passed;
+    if (!this.hasRunAway) return passed;
     const ending: Ending =
       this.call.model.specificationVersion === 'v2'
         ? { finishReason: 'length', usage: {} }

@@ -9,7 +9,7 @@
 //! | the server | the next request | at most |
 //! | --- | --- | --- |
 //! | refuses the bytes or the images | is cleared | 4 clearings in all |
-//! | refuses thinking that our edits made stale | lacks that thinking | once |
+//! | refuses thinking as stale | lacks that thinking | once |
 //! | refuses the cap | has a corrected one | 3 times for each prompt |
 //! | refuses the tokens, or ends an empty reply for a full window | is cleared | 4 clearings in all |
 //! | refuses a last step for any other fault in the request | lacks our tool choice | once |
@@ -303,11 +303,12 @@ impl ModelCall {
         self.change(conversation, OwnLimits { limits, ..self.own }, excess.reason())
     }
 
-    /// Thinking that the caller has made stale is for the caller to hear about.
+    /// Also in a request that we have not edited: another process may have cleared the earlier ones.
     fn drop_thinking(&mut self, conversation: &mut Conversation) -> bool {
+        let size = conversation.size();
         let limits = Limits { stale_thinking_steps: conversation.steps(), ..self.own.limits };
-        limits != self.own.limits
-            && conversation.can_have_stale_thinking()
+        conversation.set_limits(limits);
+        conversation.size() != size
             && self.change(conversation, OwnLimits { limits, ..self.own }, "stale_thinking")
     }
 

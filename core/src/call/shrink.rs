@@ -11,21 +11,13 @@ const MOST_UNDERCOUNT: u64 = 4;
 /// Claude takes images of over 2,000 pixels only in a request with at most this many.
 const MOST_LARGE_IMAGES: u64 = 20;
 
-/// What a refused request had too much of, with the figures that the server gave.
+/// What a refused request had too much of, with the figures that the server gave. `is_for_all`
+/// is false where the limit follows from one conversation's own large images or files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Excess {
-    Tokens {
-        window: Option<u64>,
-        prompt: Option<u64>,
-    },
-    Bytes {
-        limit: Option<u64>,
-    },
-    /// `is_for_all`: the limit holds for images of any size, and so for any conversation.
-    Images {
-        limit: Option<u64>,
-        is_for_all: bool,
-    },
+    Tokens { window: Option<u64>, prompt: Option<u64> },
+    Bytes { limit: Option<u64>, is_for_all: bool },
+    Images { limit: Option<u64>, is_for_all: bool },
 }
 
 impl Excess {
@@ -38,7 +30,8 @@ impl Excess {
 
     pub(super) const fn of_refusal(refusal: Refusal) -> Option<Self> {
         match refusal {
-            Refusal::TooManyBytes(limit) => Some(Self::Bytes { limit }),
+            Refusal::TooManyBytes(limit) => Some(Self::Bytes { limit, is_for_all: true }),
+            Refusal::LargeAttachment(limit) => Some(Self::Bytes { limit, is_for_all: false }),
             Refusal::TooManyImages(limit) => Some(Self::Images { limit, is_for_all: true }),
             Refusal::TooManyLargeImages => {
                 Some(Self::Images { limit: Some(MOST_LARGE_IMAGES), is_for_all: false })
@@ -52,7 +45,9 @@ impl Excess {
         let none = KnownLimits::default();
         match self {
             Self::Tokens { window, .. } => KnownLimits { window, ..none },
-            Self::Bytes { limit } => KnownLimits { bytes: limit, ..none },
+            Self::Bytes { limit, is_for_all } => {
+                KnownLimits { bytes: limit.filter(|_| is_for_all), ..none }
+            }
             Self::Images { limit, is_for_all } => {
                 KnownLimits { images: limit.filter(|_| is_for_all), ..none }
             }
@@ -88,7 +83,7 @@ impl Excess {
         let refused = self.measure(size);
         let named = match self {
             Self::Tokens { window, prompt } => window.map(|it| in_our_count(it, prompt, refused)),
-            Self::Bytes { limit } | Self::Images { limit, .. } => limit,
+            Self::Bytes { limit, .. } | Self::Images { limit, .. } => limit,
         };
         // A conversation that grew step by step is only just over the limit. A request that is
         // refused again may be far over it.

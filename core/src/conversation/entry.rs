@@ -79,7 +79,9 @@ impl Entry {
     pub(super) fn shows_a_removal(&self) -> bool {
         match &self.kind {
             EntryKind::User(user) => notes::holds_result_without_call(&user.words),
-            EntryKind::Result(result) => result.form == ResultForm::Pointer || result.has_fold_note(),
+            EntryKind::Result(result) => {
+                result.form == ResultForm::Pointer || result.has_fold_note()
+            }
             _ => false,
         }
     }

@@ -2,6 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { mock, test } from 'node:test';
+import { setTimeout } from 'node:timers/promises';
 import { STOPPED_TEXT } from 'turnguard';
 import { ANSWER, read, readsOn, serveFor, textAt } from '../../servers/model-server.mjs';
 import { chatAnswer } from '../../servers/scripted-server.mjs';
@@ -120,6 +121,19 @@ await onEachSdk((sdk) => {
       'bad_reply empty',
     ]);
   });
+
+  if (sdk.streams) {
+    test("a middleware of the caller's model sees the end of each stream", async (t) => {
+      const [{ model: own }, flush] = [await sdk.served(t, (body) => chatAnswer(body, ANSWER)), mock.fn()];
+      // It is slow to pass the end on, as one that writes to a cache is.
+      const transform = async (piece, controller) => [controller.enqueue(piece), await setTimeout(5)];
+      async function wrapStream({ doStream }) {
+        return { stream: (await doStream()).stream.pipeThrough(new TransformStream({ transform, flush })) };
+      }
+      await run({ model: sdk.ai.wrapLanguageModel({ model: own, middleware: { wrapStream } }) });
+      assert.equal(flush.mock.callCount(), 1);
+    });
+  }
 
   const GROQ = 'Tool choice is none, but model called a tool';
   for (const [title, last, wanted] of [

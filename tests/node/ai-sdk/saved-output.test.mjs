@@ -118,7 +118,7 @@ await onEachSdk((sdk) => {
       { store, readTool: { name: 'cat' } },
     );
     assert.deepEqual([stored, model.requests[0].tools.length], [[LOG], 2]);
-    assert.match(outputs(model.requests[1])[0].value, /cat\(\{"path":"sandbox:/);
+    assert.match(outputs(model.requests[1])[0].value, /^output_path: sandbox:.*\nnext_step: .* cat\b/m);
   });
 
   const keepsOnlyThePath = ({ messages }) => {

@@ -209,13 +209,13 @@ test("a file that one conversation's count misses does not shrink another's wind
   );
 });
 
-test('thinking that the caller made stale is for the caller to hear about', async (t) => {
-  const { client, requests } = await setUp(t, 'anthropic', readsOnce);
+test('thinking that the caller or another process made stale is dropped, with an event', async (t) => {
+  const { client, requests, eventsOf } = await setUp(t, 'anthropic', readsOnce);
   const history = [];
   await runTurn(client, { history });
   history[0].content = 'Another question.';
-  await assert.rejects(runTurn(client, { history }), /bound to a different conversation/);
-  assert.equal(requests.length, 3);
+  await runTurn(client, { history });
+  assert.deepEqual([requests.length, eventsOf('retry').map((it) => it.reason)], [4, ['stale_thinking']]);
 });
 
 test('an old output is written again only if its file is gone', async (t) => {

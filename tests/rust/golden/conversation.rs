@@ -18,7 +18,9 @@ pub fn play(input: &Value) -> Result<Value, Error> {
         let unchanged = given["unchanged"].as_u64().unwrap().try_into().unwrap();
         run.conversation().catch_up_json(unchanged, messages, &given["info"].to_string());
         run.begin(&json!({ "model": given["info"]["model"].as_str().unwrap_or("") }).to_string())?;
-        let TaskState::Done(attempt) = run.next_request(Vec::new()) else { panic!("it has no store") };
+        let TaskState::Done(attempt) = run.next_request(Vec::new()) else {
+            panic!("it has no store")
+        };
         let mut played = json!({ "request": attempt });
         if let Some(reply) = given.get("reply") {
             played["next"] = json!(run.on_reply(&reply.to_string(), true));

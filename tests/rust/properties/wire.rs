@@ -115,7 +115,11 @@ fn every_character_of_every_result_is_in_the_request_or_can_be_read_back() {
         names.dedup();
         let read: Vec<_> = names.iter().map(|name| read_back(&script, &options, name)).collect();
         for output in script.returned.iter().filter(|it| !sent.contains(*it)) {
-            assert!(read.iter().any(|it| it.contains(output)), "{output:.60} cannot be reached from {sent}\nREAD {}", read.join("\n=====\n"));
+            assert!(
+                read.iter().any(|it| it.contains(output)),
+                "{output:.60} cannot be reached from {sent}\nREAD {}",
+                read.join("\n=====\n")
+            );
             hidden += 1;
         }
         folded += usize::from(read.iter().any(|it| it.contains("[You called read]")));

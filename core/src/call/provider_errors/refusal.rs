@@ -12,6 +12,8 @@ const MIN_REQUEST_BYTES: u64 = 10_000;
 pub(crate) enum Refusal {
     TooManyBytes(Option<u64>),
     TooManyImages(Option<u64>),
+    /// One image or file is too large. The figure is in bytes.
+    LargeAttachment(Option<u64>),
     /// Claude takes large images only in a request that has few.
     TooManyLargeImages,
     /// Claude refuses a thinking block once anything before it has changed.
@@ -41,9 +43,9 @@ static REQUEST_BYTES: Phrases = Phrases::new(&[
       | exceed [^.]{0,32} \b(?: request | payload | body )~(?:size|limit) | exceeds~the~maximum~(?:allowed~)?(?:size|number~of~bytes)
       | max~bytes~to~request~body | \b(?: request | input | prompt )~exceeds [^.]{0,32} \d~?(?:[km]i?b|bytes|characters)\b",
 ]);
-/// The limit of one attachment says nothing of how large a request may be.
-static ONE_ATTACHMENT: Phrases =
-    Phrases::new(&[r"\b(?: image | file | document | pdf | audio | video )\b"]);
+static LARGE_ATTACHMENT: Phrases = Phrases::new(&[
+    r"\b(?: image | file | document | pdf | audio | video )~(?:(?:size|dimensions?|is|are)~){0,2}(?:exceed|too~(?:large|big))",
+]);
 static BYTE_FIGURE: Phrases = Phrases::new(&[
     r"\b(\d{1,12})(?:\.(\d))?\d*~?(bytes|[km]i?b)\b | \b(?:limit|max(?:imum)?|vs\.) _ (\d{5,12})(?:$|[^\d~])",
 ]);
@@ -62,8 +64,10 @@ pub(crate) fn read_refusal(error: &ProviderError) -> Option<Refusal> {
         // A server that takes no images must say so to the caller, who would not see them go.
         let limit = IMAGE_LIMIT.number_in(text);
         (limit != Some(0)).then_some(Refusal::TooManyImages(limit))
+    } else if LARGE_ATTACHMENT.are_in(text) {
+        Some(Refusal::LargeAttachment(byte_limit(text)))
     } else if error.status == Some(413) || REQUEST_BYTES.are_in(text) {
-        Some(Refusal::TooManyBytes(byte_limit(text).filter(|_| !ONE_ATTACHMENT.are_in(text))))
+        Some(Refusal::TooManyBytes(byte_limit(text)))
     } else {
         let is_invalid = matches!(error.status, Some(400 | 404 | 422 | 501)) || TOOLS.are_in(text);
         is_invalid.then_some(Refusal::InvalidRequest)
@@ -107,7 +111,8 @@ fn refusals_are_read_as_servers_word_them() {
             bytes(Some(4_500_000)),
         ),
         (413, "Request too large (max 20MB)", bytes(Some(20_000_000))),
-        (413, "image exceeds 5 MB maximum", bytes(None)),
+        (413, "File size is too large", Some(LargeAttachment(None))),
+        (400, "image dimensions exceed max allowed size: 8000 pixels", Some(LargeAttachment(None))),
         (400, "request contains 52 images, exceeding the maximum of 50 allowed", images(Some(50))),
         (400, "Too many images in request. Max is 10.", images(Some(10))),
         (400, "Too many images in request: 51, maximum allowed: 50.", images(Some(50))),
@@ -125,7 +130,11 @@ fn refusals_are_read_as_servers_word_them() {
             Some(TooManyLargeImages),
         ),
         (400, "The block is bound to a different conversation.", Some(StaleThinking)),
-        (400, "image exceeds 5 MB maximum: 6500712 bytes > 5242880 bytes", Some(InvalidRequest)),
+        (
+            400,
+            "image exceeds 5 MB maximum: 6500712 bytes > 5242880 bytes",
+            Some(LargeAttachment(Some(5_000_000))),
+        ),
         (400, "request_rejected", Some(InvalidRequest)),
         (500, "Tool choice is none, but model called a tool", Some(InvalidRequest)),
         (413, "Request too large on tokens per minute (TPM): Limit 6000, Requested 12328", None),

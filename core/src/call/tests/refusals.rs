@@ -33,13 +33,34 @@ fn no_server_gets_more_requests_than_the_bound() {
 #[test]
 fn an_error_that_nothing_would_mend_passes_at_once() {
     for (status, message) in
-        [(400, "Unknown model"), (429, "Too many tokens, please wait"), (503, ""), (400, STALE)]
+        [(400, "Unknown model"), (429, "Too many tokens, please wait"), (503, "")]
     {
         let played =
             Guard::new().play(&reads("Go.", 30), |_| Response::Error(status, message.into()));
         assert!(played.fails_after(1), "{message}");
     }
     assert!(Guard::new().play(&reads("Go.", 0), |_| refuse("Input is too long.")).fails_after(1));
+}
+
+#[test]
+fn thinking_that_another_process_made_stale_is_dropped_once() {
+    assert!(Guard::new().play(&reads("Go.", 3), |_| refuse(STALE)).fails_after(2));
+    assert!(Guard::new().play(&reads("Go.", 0), |_| refuse(STALE)).fails_after(1));
+}
+
+#[test]
+fn an_image_that_is_too_large_does_not_end_its_conversation_for_good() {
+    let source =
+        json!({ "type": "base64", "media_type": "image/png", "data": "iVBOR".repeat(12_000) });
+    let outputs = [json!([{ "type": "image", "source": source }]), "Next.".into()];
+    let server = |sent: Sent| {
+        if sent.size.images > 0 { refuse("image exceeds 50 KB maximum") } else { ANSWER }
+    };
+    let guard = Guard::new();
+    assert!(
+        guard.play(&history("One.", outputs.into_iter().enumerate()), server).is_answered_after(2)
+    );
+    assert!(guard.play(&reads("Two.", 30), server).sent[0].size.bytes > 50_000);
 }
 
 #[test]

@@ -53,7 +53,8 @@ class Listener:
         if event.type in ("response.created", "response.in_progress"):
             return [event]
         reason = getattr(self._response.incomplete_details, "reason", None)
-        if event.type == "response.completed" or reason == _AT_CAP.reason:
+        hit_cap = event.type == "response.incomplete" and reason == _AT_CAP.reason
+        if event.type == "response.completed" or hit_cap:
             # Some servers leave the output out of their last event.
             return self._end(event, self._response.output or self._done, reason)
         if event.type in _FAILURES and not self.has_begun:

@@ -120,7 +120,10 @@ def test_results_for_hosted_code_are_left_as_they_are(agent_of, server, driver):
 def test_a_citation_goes_when_its_source_may_have(agent_of, server):
     def cites(**options):
         agent = agent_of(LangChain, **options)
-        agent.send([*long_steps(agent, 0, 12), *agent.step("c", "Well.", "found", agent.CITED)])
+        cited = agent.step("c", "Well.", "found", agent.CITED)
+        # This keeps the step itself from being folded.
+        cited[0].content.append(agent.UNKNOWN)
+        agent.send([*cited, *long_steps(agent, 0, 12)])
         sent = json.dumps(server.last.body)
         return "So it is." in sent, "cited-by-index" in sent
 

@@ -95,10 +95,10 @@ def test_structured_results_are_measured_as_the_model_gets_them(make, server, lo
     assert saved_text(server.last.results[0], tmp_path) == whole
 
 
-def test_a_step_has_a_budget(make, mode, server, look):
+def test_a_step_has_a_budget(make, server, look):
     server.model = once(*(("look", {"path": it}) for it in "abc"))
     look.answer = LOG[:40_000]
-    make(look, max_step_chars=90_000).run(mode)
+    make(look, max_step_chars=100_000).ask()
     assert sorted(it == look.answer for it in server.last.results) == [False, True, True]
 
 

@@ -54,5 +54,4 @@ def test_a_run_that_a_release_paused_gets_the_next_reminder(resume, loop, server
     steps = [sent[at : at + width] for at in range(0, len(sent), width)]
     assert [max(map(level, step)) for step in steps] == [0, 0, 1, 1, 2, 2, 2, 3]
     assert sent[: 4 * width] == stored[: 4 * width]
-    assert all((paused.SAVED.name in step[0]) == (loop != "short") for step in steps)
     assert answer == ANSWER

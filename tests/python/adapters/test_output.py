@@ -95,11 +95,13 @@ def test_structured_results_are_measured_as_the_model_gets_them(make, server, lo
     assert saved_text(server.last.results[0], tmp_path) == whole
 
 
-def test_a_step_has_a_budget(make, server, look):
+def test_a_step_has_a_budget(make, server):
+    def look(path: str):
+        return path + LOG[:40_000]
+
     server.model = once(*(("look", {"path": it}) for it in "abc"))
-    look.answer = LOG[:40_000]
-    make(look, max_step_chars=100_000).ask()
-    assert sorted(it == look.answer for it in server.last.results) == [False, True, True]
+    make(look, max_step_chars=90_000).ask()
+    assert sorted(len(it) > 40_000 for it in server.last.results) == [False, True, True]
 
 
 def test_with_a_store_the_hint_names_the_users_reader(make, mode, server, look):

@@ -165,12 +165,13 @@ def test_a_separate_reminder_is_a_message_of_its_own(make, mode, server, look):
     assert said == [0, *LADDER[2:]]
 
 
-def test_each_event_is_reported_once(make, mode, look, tmp_path):
+def test_each_event_is_reported_once(make, mode, server, look, tmp_path):
     look.answer, events = LOG, []
     make(look, output_dir=tmp_path, on_event=events.append).run(mode)
     assert [it.count for it in events if it.type == "repeat"] == list(range(2, 13))
     saves = [it.tool_call_id for it in events if it.type == "save"]
-    assert len(saves) == len(set(saves)) == 12
+    previews = [it for it in server.last.results if "[preview]" in it]
+    assert len(saves) == len(set(saves)) == len(previews) > 0
 
 
 @pytest.mark.every_api

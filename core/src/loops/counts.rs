@@ -189,10 +189,12 @@ impl Counts {
         let is_unseen = step.gain >= Gain::Changed;
         let is_stall = !is_unseen && step.gain != Gain::Poll;
         let is_wait = step.waits && step.gain == Gain::Repeat;
-        let failures = |count: u64, starts_again: bool| match () {
-            () if step.has_new_failure => 1,
-            () if starts_again || is_wait => 0,
-            () => plus(count, step.has_known_failure),
+        let failures = |count: u64, starts_again: bool| {
+            if step.has_new_failure || starts_again || is_wait {
+                step.has_new_failure.into()
+            } else {
+                plus(count, step.has_known_failure)
+            }
         };
         Self {
             run: self.run.clone().after(step, number),
@@ -210,7 +212,17 @@ impl Counts {
     pub(super) fn verdict(&self, step: &Findings, ladder: Ladder) -> Verdict {
         let is_certain = step.gain == Gain::Repeat && !step.waits && !step.has_new;
         let certain = if is_certain { self.run.verdict(ladder) } else { Verdict::NONE };
-        let (pattern, count) = match step.gain {
+        let (pattern, count) = self.doubt(step);
+        match ladder.doubtful_stop(pattern, self.since_progress) {
+            Some(verdict) if !certain.stop => verdict,
+            _ if certain.level > 0 => certain,
+            _ => ladder.reminder(pattern, count).or(self.stall(step, ladder)).unwrap_or(certain),
+        }
+    }
+
+    /// The kind of doubt that `step` adds to, with its count. A count of 0 is never told.
+    const fn doubt(&self, step: &Findings) -> (Pattern, u64) {
+        match step.gain {
             Gain::Poll => (Pattern::Waiting, 0),
             Gain::Repeat if step.waits => (Pattern::Waiting, self.waits),
             Gain::Repeat | Gain::SameError if step.has_known_failure => {
@@ -219,21 +231,20 @@ impl Counts {
             Gain::Repeat | Gain::SameError | Gain::Stale => (Pattern::Stalled, self.stalls),
             Gain::Changed => (Pattern::ChangingAnswers, self.changes),
             Gain::Progress => (Pattern::Stalled, 0),
-        };
-        let stop = ladder.doubtful_stop(pattern, self.since_progress).filter(|_| !certain.stop);
-        let stalled = |count| ladder.reminder(Pattern::Stalled, count);
-        // A reminder of a stall would only interrupt those of the errors that it consists of.
-        let is_mixed = pattern == Pattern::SameError && self.errors < ladder.remind[0];
-        let is_batch_repeated = step.most_rounds >= ladder.remind[0];
-        stop.or((certain.level > 0).then_some(certain))
-            .or_else(|| ladder.reminder(pattern, count))
-            .or_else(|| is_mixed.then(|| stalled(self.stalls).or(stalled(self.retries)))?)
-            .or(is_batch_repeated.then_some(Verdict {
-                pattern: Pattern::Stalled,
-                count: step.most_rounds,
-                level: 1,
-                stop: false,
-            }))
-            .unwrap_or(certain)
+        }
+    }
+
+    /// Two more kinds of stall: a known failure among other steps, and a batch of calls that one
+    /// step makes several times over.
+    fn stall(&self, step: &Findings, ladder: Ladder) -> Option<Verdict> {
+        let [first, ..] = ladder.remind;
+        if step.most_rounds >= first {
+            let count = step.most_rounds;
+            return Some(Verdict { pattern: Pattern::Stalled, count, level: 1, stop: false });
+        }
+        // Many errors in a row have reminders of their own.
+        let is_among_others = self.doubt(step).0 == Pattern::SameError && self.errors < first;
+        let mut counts = [self.stalls, self.retries].into_iter().filter(|_| is_among_others);
+        counts.find_map(|count| ladder.reminder(Pattern::Stalled, count))
     }
 }

@@ -5,6 +5,10 @@ use regex_automata::Match;
 use regex_automata::meta::Regex;
 use regex_automata::util::syntax;
 
+/// The most that a thread keeps of one search's states. With the default of 2 MB, real tool output
+/// keeps emptying the cache, and the search for noise takes three times as long.
+const CACHE_BYTES: usize = 8 << 20;
+
 /// Names for what many expressions need. Text is often JSON, so quotes and line ends may be escaped.
 const SHORTHANDS: [(&str, &str); 5] = [
     ("<start>", r"(?:\b|\\[nrt])"),
@@ -48,7 +52,8 @@ impl Expressions {
             };
             let sources: Vec<_> = (self.sources)().into_iter().map(expand).collect();
             let syntax = syntax::Config::new().unicode(false).case_insensitive(true);
-            Box::new(Regex::builder().syntax(syntax).build_many(&sources).ok())
+            let config = Regex::config().hybrid_cache_capacity(CACHE_BYTES);
+            Box::new(Regex::builder().syntax(syntax).configure(config).build_many(&sources).ok())
         };
         self.compiled.get_or_init(compile).as_ref()
     }

@@ -19,7 +19,9 @@ impl KeyWriter {
             return self.absent();
         }
         let mut parser = Parser { rest: text, string: Vec::new(), writer: self };
-        let is_object = parser.peek() == Some(b'{');
+        // A tool that takes raw text may be given a block of code, which has no quoted name.
+        let members = text.trim_start().strip_prefix('{').map(str::trim_start);
+        let is_object = members.is_some_and(|it| it.is_empty() || it.starts_with(['"', '\'']));
         match parser.value().map(|()| parser.peek()) {
             Ok(None) => Ok(()),
             Err(ParseError::Unkeyable) => Err(Unkeyable),

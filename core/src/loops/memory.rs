@@ -99,6 +99,8 @@ impl Memory {
         let is_sure_failure = is_error.unwrap_or(answer.failure == Failure::ByExitCode);
         let hash = if is_sure_failure { answer.stampless_hash } else { answer.hash };
         let mut novelty = self.seen.add(with_call(hash), clock);
+        // An earlier release hashed noise differently, so such an answer cannot be found again.
+        // The first one is taken for the repeat that it was, and the loop keeps its count.
         if let Some(at) = self.hashed_otherwise.iter().position(|&it| it == key) {
             self.hashed_otherwise.swap_remove(at);
             if text.is_some_and(|text| text.contains(BLANK)) || answer.hash != answer.stampless_hash
@@ -118,11 +120,11 @@ impl Memory {
             | text.is_some_and(|text| {
                 self.lines.add_is_stale(call, text, clock) || finds_nothing(text, call.purpose)
             });
-        let gain = match () {
-            () if is_same_error => Gain::SameError,
-            () if is_stale => Gain::Stale,
-            () if is_alike => Gain::Changed,
-            () => self.gain_of_unseen(Some(key)),
+        let gain = match (is_same_error, is_stale, is_alike) {
+            (true, ..) => Gain::SameError,
+            (_, true, _) => Gain::Stale,
+            (.., true) => Gain::Changed,
+            _ => self.gain_of_unseen(Some(key)),
         };
         (novelty, gain)
     }

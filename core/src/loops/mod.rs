@@ -38,4 +38,3 @@ pub use ladder::Pattern;
 pub(crate) use ladder::{Ladder, Verdict};
 pub(crate) use repeats::{RepeatRules, Repeats};
 pub(crate) use replies::RepeatedReplies;
-pub(crate) use wording::announces_failure;

@@ -47,12 +47,16 @@ const TABLE: &[(Kind, &str, &str)] = &[
     (Stamp, "attempt #3", r"<start>(?:(?:attempt|retry) #?|(?:attempts|retries|calls|requests)(?: made| so far)?<is>)\d{1,6}"),
 ];
 
+/// A longer text is all content, so that a huge output costs no more than its hash.
+const MAX_SEARCHED_BYTES: usize = 1 << 20;
+
 static EXPRESSIONS: Expressions = Expressions::new(|| TABLE.iter().map(|row| row.2).collect());
 
 /// Splits `text` into pieces, in order. A piece with no kind is content.
 pub(super) fn split<'a>(text: &'a str, mut on_piece: impl FnMut(&'a str, Option<Kind>)) {
     let mut done = 0;
-    for found in EXPRESSIONS.find_in(text) {
+    let searched = if text.len() <= MAX_SEARCHED_BYTES { text } else { "" };
+    for found in EXPRESSIONS.find_in(searched) {
         on_piece(&text[done..found.start()], None);
         on_piece(&text[found.range()], Some(TABLE[found.pattern().as_usize()].0));
         done = found.end();

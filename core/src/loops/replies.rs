@@ -26,10 +26,10 @@ impl RepeatedReplies {
         let answer = Answer::of(user_text, 0);
         let is_sure_failure = answer.failure == Failure::ByExitCode;
         let hash = if is_sure_failure { answer.stampless_hash } else { answer.hash };
-        let step = pair(pair(0, Answer::of(reply, 0).hash), hash);
+        let exchange = pair(pair(0, Answer::of(reply, 0).hash), hash);
         let opening = self.opening.take();
-        if !self.seen.add_is_known(step, Clock::default()) {
-            (self.opening, self.repeats, self.since_new) = (Some(step), 1, 1);
+        if !self.seen.add_is_known(exchange, Clock::default()) {
+            (self.opening, self.repeats, self.since_new) = (Some(exchange), 1, 1);
             return Verdict::NONE;
         }
         self.since_new = self.since_new.saturating_add(1);
@@ -43,7 +43,7 @@ impl RepeatedReplies {
             return verdict.unwrap_or(Verdict::NONE);
         }
         // The step that was new is part of the loop only if it is what gets repeated.
-        let is_other = opening.is_some_and(|opening| opening != step);
+        let is_other = opening.is_some_and(|opening| opening != exchange);
         self.repeats = if is_other { 1 } else { self.repeats.saturating_add(1) };
         let stop = ladder.doubtful_stop(Pattern::Waiting, self.since_new);
         let verdict = ladder.verdict(Pattern::SameReply, self.repeats);

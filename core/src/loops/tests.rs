@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::{Action, Answer, CallHead, Fate};
+use crate::content::Returned;
 use crate::step::{
-    Plan, REFUSED_REPEAT_TEXT, Returned, TextSteps, Turn, fate_of, is_reminder, split_reminder,
+    Plan, REFUSED_REPEAT_TEXT, TextSteps, Turn, fate_of, is_reminder, split_reminder,
 };
 use crate::{Naming, Options, Placement, Policy, Settings};
 
@@ -190,7 +191,10 @@ fn a_reply_and_the_text_after_it_count_as_a_call_and_its_answer() {
     };
     assert_eq!(stop("I did nothing.", "The goal is not finished. Continue."), Some(12));
     assert_eq!(stop("<code>read({odd})</code>", "Observation: a b"), Some(14));
-    assert_eq!(stop("Calling tools: 'call_{n}', read", "Call id: call_{n}\nObservation: a b"), Some(12));
+    assert_eq!(
+        stop("Calling tools: 'call_{n}', read", "Call id: call_{n}\nObservation: a b"),
+        Some(12)
+    );
     assert_eq!(stop("Chapter {n}.", "Go on."), None);
     assert_eq!(stop("<code>next_page()</code>", "Page {n}"), None);
     assert_eq!(stop("```bash\nsleep 60\n```", "<returncode>0</returncode>"), Some(300));

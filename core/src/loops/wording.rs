@@ -12,7 +12,7 @@ const EDGE_CHARS: usize = 256;
 const STATUS_BYTES: usize = 1_000;
 
 /// Longer arguments are a file or a program, whatever they say about sleeping.
-const COMMAND_BYTES: usize = 2_000;
+const COMMAND_BYTES: usize = 8_000;
 
 /// Whether an answer with no flag is a failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,7 +41,7 @@ impl Failure {
 }
 
 /// Whether the first line of `text` says that something failed.
-pub(crate) fn announces_failure(text: &str) -> bool {
+fn announces_failure(text: &str) -> bool {
     static NOT_OK: Expressions = Expressions::new(|| vec![r"\b(?:ok|success)<is>false|^usage:"]);
     static HARMLESS: Expressions = Expressions::new(|| {
         vec![
@@ -112,9 +112,9 @@ pub(super) fn has_wait_command(text: &str) -> bool {
     static WAITS: Expressions = Expressions::new(|| {
         vec![
             r#"(?:^|[\n"`;&|(>]|\\n|\bdo|\bawait) {0,8}(?:(?:time|asyncio|thread)\.|start-)?sleep(?: {1,2}(?:-\w{1,12} )?|\(|", ?")[\d$.]"#,
-            r#"\b(?:kubectl|docker|aws \w{1,16}|az \w{1,16}) wait\b|\bgh run watch\b|\btimeout /t\b|\bwaitForTimeout\("#,
+            r"\b(?:kubectl|docker|aws \w{1,16}|az \w{1,16}) wait\b|\bgh run watch\b|\btimeout /t\b|\bwaitForTimeout\(",
             // The action of a tool that has many, as in computer use.
-            r#"(?:action|type|command|cmd)<is>(?:wait|sleep|poll)\b"#,
+            r"(?:action|type|command|cmd)<is>(?:wait|sleep|poll)\b",
             r#""(?:wait|block)(?:_?(?:ms|seconds|secs|time))?": ?(?:true|[1-9])"#,
         ]
     });

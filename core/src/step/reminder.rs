@@ -52,7 +52,7 @@ const OBSERVATIONS: [(Pattern, &str); 10] = [
         "{count} times now, your calls (the latest to {tool}) have brought nothing that you had not \
          already seen.",
     ),
-    (Pattern::Waiting, "You have been waiting for {count} steps, and nothing has changed."),
+    (Pattern::Waiting, "You have been waiting for {count} steps."),
     (Pattern::MaxSteps, "This turn has used all {count} of its steps."),
 ];
 
@@ -115,8 +115,8 @@ pub(super) const REFUSED_CUT_OFF_TEXT: &str = "This call was not run, because yo
     token limit and was cut off inside it. Send less at a time: split the work into smaller calls.";
 
 /// For a host to end the turn with, when the model still calls tools after the stop.
-pub const STOPPED_TEXT: &str = "I was stopped because I kept repeating tool calls without getting \
-    anywhere, and I have no final answer. Please tell me how to go on, or rephrase the request.";
+pub const STOPPED_TEXT: &str = "I was stopped because I kept repeating tool calls or ran out of \
+    steps, and I have no final answer. Please tell me how to go on, or rephrase the request.";
 
 /// For a duplicate whose step was abandoned before its original had a result.
 pub const LOST_RESULT_TEXT: &str =

@@ -34,31 +34,23 @@ pub(super) fn count(family: Family, text: &str) -> u64 {
 /// What a byte of class `this` costs after `last`, for each [`Family`] in order.
 ///
 /// The figures are a least-squares fit to the real tokenizers on tool output, logs, code and prose
-/// in eleven languages, rounded up. `tests/bench/estimate.mjs` checks them.
+/// in eleven languages, rounded up. docs/tokens.md says how close they come.
 const fn cost(before_last: Class, last: Class, this: Class) -> [u8; FAMILIES] {
-    macro_rules! lower {
-        () => {
-            Vowel | Consonant | Rare
-        };
-    }
-    macro_rules! letter {
-        () => {
-            lower!() | Capital
-        };
-    }
+    const HASH_LETTER: [u8; FAMILIES] = [30, 32, 27, 29];
+    let (is_letter, is_in_word) = (this.is_letter(), this.is_letter() && last.is_letter());
     match (before_last, last, this) {
         // Letters among digits, or in mixed case, are a hash or base64.
-        (_, Digit, letter!()) | (Digit, letter!(), letter!()) | (lower!(), Capital, Capital) => {
-            [30, 32, 27, 29]
-        }
+        (_, Digit, _) if is_letter => HASH_LETTER,
+        (Digit, _, _) if is_in_word => HASH_LETTER,
+        (Vowel | Consonant | Rare, Capital, Capital) => HASH_LETTER,
         (_, Capital, Capital) => [6, 11, 32, 9],
-        (_, lower!(), Capital) => [38, 66, 71, 46],
+        (_, _, Capital) if is_in_word => [38, 66, 71, 46],
         // Common words have few rare letters, and few consonants in a row.
-        (_, Rare, Vowel | Consonant) | (_, letter!(), Rare) => [21, 27, 32, 29],
+        (_, Rare, _) | (_, _, Rare) if is_in_word => [21, 27, 32, 29],
         (Consonant | Rare, Consonant, Consonant) => [31, 38, 47, 35],
-        (_, Vowel | Consonant | Capital, Vowel | Consonant) => [1, 0, 7, 1],
-        (_, Space, letter!()) => [27, 31, 24, 30],
-        (_, _, letter!()) => [13, 34, 34, 33],
+        _ if is_in_word => [1, 0, 7, 1],
+        (_, Space, _) if is_letter => [27, 31, 24, 30],
+        (_, _, Vowel | Consonant | Rare | Capital) => [13, 34, 34, 33],
 
         (_, Digit, Digit) => [11, 11, 10, 33],
         // A space joins the word after it, but not a number.
@@ -111,6 +103,12 @@ enum Class {
     Emoji,
     /// Any byte of a character but its first.
     Tail,
+}
+
+impl Class {
+    const fn is_letter(self) -> bool {
+        matches!(self, Vowel | Consonant | Rare | Capital)
+    }
 }
 
 /// In the order of their numbers.

@@ -10,9 +10,13 @@ use regex_automata::util::syntax;
 const CACHE_BYTES: usize = 8 << 20;
 
 /// Names for what many expressions need. Text is often JSON, so quotes and line ends may be escaped.
-const SHORTHANDS: [(&str, &str); 5] = [
+const SHORTHANDS: [(&str, &str); 6] = [
     ("<start>", r"(?:\b|\\[nrt])"),
     ("<is>", r#"\\?["']? ?[:=] ?\\?["']?"#),
+    (
+        "<under way>",
+        "(?:running|pending|queued|waiting|processing|starting|building|loading|deploying|provisioning|creating|initiali[sz]ing|busy)",
+    ),
     ("<number>", r"\d[\d,.]{0,14}k?"),
     ("<datetime>", r"\d{4}[-/]\d\d[-/]\d\d[T _]\d\d[:_-]\d\d[:_-]\d\d(?:[.,_]\d{1,9})?Z?"),
     (

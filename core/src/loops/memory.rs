@@ -11,7 +11,7 @@ use super::lines::{SeenLines, hash_without_tally};
 use super::noise::BLANK;
 use super::quoted::words;
 use super::seen::{Clock, Novelty, Seen, hex_list, pair};
-use super::wording::{Failure, Purpose, finds_nothing, says_still_running};
+use super::wording::{Failure, Purpose, finds_nothing, keeps_plan, says_still_running};
 
 /// Keeps the hashes of what users say apart from those of calls.
 const USER_TEXT: u64 = u64::from_be_bytes(*b"the user");
@@ -53,7 +53,7 @@ impl Memory {
             key: call.key,
             is_failure,
             waits: call.purpose == Purpose::Wait
-                || text.is_some_and(|text| says_still_running(text, is_failure)),
+                || (text.is_some_and(says_still_running) && !keeps_plan(&call.head.name)),
             only_looks: call.purpose.only_looks(),
             dedupe: call.dedupe,
             ..Finding::default()

@@ -35,8 +35,7 @@ impl RepeatedReplies {
         self.since_new = self.since_new.saturating_add(1);
         // "The task is not finished" is a status only if it answers an action.
         let is_action = ACTION_MARKS.iter().any(|mark| reply.contains(mark));
-        let is_failure = answer.failure != Failure::No;
-        if is_action && (has_wait_command(reply) || says_still_running(user_text, is_failure)) {
+        if is_action && (has_wait_command(reply) || says_still_running(user_text)) {
             self.repeats = 0;
             let stop = ladder.doubtful_stop(Pattern::Waiting, self.since_new);
             let verdict = stop.or(ladder.reminder(Pattern::Waiting, self.since_new));

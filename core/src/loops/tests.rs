@@ -18,7 +18,7 @@ fn head() -> CallHead {
 }
 
 fn finish(turn: &mut Turn, answer: Option<&str>) -> Plan {
-    let returned = Returned { answer: answer.map(|it| Answer::of(&it, 0)), ..Returned::default() };
+    let returned = Returned { answer: answer.map(|it| Answer::of(it, 0)), ..Returned::default() };
     turn.judge(0, Some(&returned));
     let plan = turn.plan_step().remove(0);
     turn.end_step();

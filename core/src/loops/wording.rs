@@ -80,31 +80,28 @@ pub(super) fn finds_nothing(text: &str, purpose: Purpose) -> bool {
         && (NOTHING.are_in(first_line(text)) || purpose == Purpose::Search && is_empty())
 }
 
-/// Whether `text` is short, and says that work is still under way.
-pub(super) fn says_still_running(text: &str, is_failure: bool) -> bool {
-    static PHRASES: Expressions = Expressions::new(|| {
+/// Whether `text` is short, and says that work is still under way. A word such as `running` must be
+/// the status that it reports, not a word in passing.
+pub(super) fn says_still_running(text: &str) -> bool {
+    static STATUS: Expressions = Expressions::new(|| {
         vec![
-            r"\bstill (?:[a-z]{2,16}ing|active|alive|queued|busy)\b|\bin[ _-]?progress\b",
+            r"\bstill (?:<under way>|working|active|alive)\b|\bin[ _-]?progress\b|\bplease wait\b",
             r"\bnot (?:yet )?(?:ready|finished|done|completed?)\b|\b\d\d?(?:\.\d\d?)?% (?:done|complete)",
-            r"(?:status|state|phase)<is>(?:[a-z]{2,16}ing|queued|busy|submitted|scheduled)\b",
+            r"(?:status|state|phase)\w{0,8}<is>(?:<under way>|working|submitted|scheduled)\b",
+            r"\b(?:job|task|process|build|run|command|deployment|pipeline|workflow|server|service|export)s? (?:[\w#'.-]{0,40}\d[\w'.-]{0,40} |[\w'.-]{1,40} (?:is|are) )?(?:is |are )?(?:currently )?<under way>\b",
+            // Alone on its line, in a tag or in a table's column.
+            r#"(?m)(?:^|\\n|[>:|\t]|  )[ "]{0,2}<under way>[. "]{0,4}(?:\r?$|\\n|[<|\t}]|  )"#,
+            r"\A<under way> (?:for|since|\()",
             "进行中|進行中|运行中|執行中|実行中|处理中|處理中|処理中|排队中|진행 중|실행 중|выполняется",
             r"\b(?:en cours|en curso|en proceso|em andamento|in corso|in bearbeitung|läuft noch)\b",
         ]
     });
-    // The first of these wins, so that `not running` is taken whole.
-    static WORDS: Expressions = Expressions::new(|| {
-        vec![
-            r"\b(?:not?|nothing|0) (?:\w{1,16} )?(?:running|pending|queued)",
-            r"\b(?:running|pending|queued|waiting|processing|starting|building|loading|deploying|provisioning|initiali[sz]ing|please wait)\b",
-        ]
-    });
-    // `Error running the command` is no status.
-    let has_word = || {
-        !is_failure
-            && text.len() <= EDGE_CHARS
-            && WORDS.find_in(text).any(|found| found.pattern().as_usize() > 0)
-    };
-    text.len() <= STATUS_BYTES && (PHRASES.are_in(text) || has_word())
+    text.len() <= STATUS_BYTES && STATUS.are_in(text)
+}
+
+/// Whether a tool keeps the model's own plan, whose items are in progress while nothing runs.
+pub(super) fn keeps_plan(tool: &str) -> bool {
+    has_word(tool, "todo todos plan")
 }
 
 /// Whether `text`, which is a call's arguments or an action written as text, sleeps or waits.
@@ -143,10 +140,7 @@ impl Purpose {
     pub(super) fn of(tool: &str, arguments: &str, is_read_only: bool) -> Self {
         static SEARCHES: Expressions =
             Expressions::new(|| vec![r#"(?:^|[:\[] ?")(?:grep|rg|find|locate|which) "#]);
-        let words =
-            || tool.as_bytes().chunk_by(|a, b| a.is_ascii_alphabetic() && b.is_ascii_lowercase());
-        let has = |verb: &str| words().any(|word| word.eq_ignore_ascii_case(verb.as_bytes()));
-        let named = Self::VERBS.iter().find(|(_, verbs)| verbs.split(' ').any(has));
+        let named = Self::VERBS.iter().find(|(_, verbs)| has_word(tool, verbs));
         match named.map_or(Self::Unknown, |(purpose, _)| *purpose) {
             Self::Unknown | Self::Read if has_wait_command(arguments) => Self::Wait,
             Self::Write | Self::Unknown if is_read_only => Self::Read,
@@ -158,6 +152,13 @@ impl Purpose {
     pub(super) const fn only_looks(self) -> bool {
         matches!(self, Self::Search | Self::Read)
     }
+}
+
+/// Whether a name in snake or camel case has any of `words`, which are parted by spaces.
+fn has_word(name: &str, words: &str) -> bool {
+    let mut own =
+        name.as_bytes().chunk_by(|a, b| a.is_ascii_alphabetic() && b.is_ascii_lowercase());
+    own.any(|own| words.split(' ').any(|word| own.eq_ignore_ascii_case(word.as_bytes())))
 }
 
 fn opening(text: &str) -> &str {

@@ -77,22 +77,14 @@ impl Forecaster {
         let tokens = planner.meter(history).total.tokens;
         let events: Vec<_> = planner.events.drain(..).map(|(_, event)| event).collect();
         let (stop, first_new) = (planner.counter.stop(), self.shown.len());
-        // A last step changes the tool choice, on which Anthropic's cache of the messages depends.
-        let mut first_changed = (stop.is_some() && !self.is_stopped).then_some(0);
+        let mut cached_tokens = self.tokens;
         if events.iter().any(|event| matches!(event.kind, EventKind::Cleared { .. })) {
-            let mut pairs = self.shown.iter().zip(&planner.layout.shown);
-            first_changed = first_changed.or(pairs.position(|(before, now)| before != now));
-            self.shown.clear();
+            let pairs = self.shown.drain(..).zip(&planner.layout.shown);
+            let kept = pairs.take_while(|(before, now)| before == *now).count();
+            let changed: RequestSize = planner.meter(history).sizes[kept..].iter().copied().sum();
+            cached_tokens = cached_tokens.min(tokens.saturating_sub(changed.tokens));
         }
         self.shown.extend(&planner.layout.shown[self.shown.len()..]);
-        let cached_tokens = match first_changed {
-            Some(index) => {
-                let changed: RequestSize =
-                    planner.meter(history).sizes[index..].iter().copied().sum();
-                tokens.saturating_sub(changed.tokens).min(self.tokens)
-            }
-            None => self.tokens,
-        };
 
         for index in first_new..self.shown.len() {
             self.given_tokens = self.given_tokens.saturating_add(self.given_size(index).tokens);

@@ -53,13 +53,13 @@ impl Spill<'_> {
         if char_count(self.text) <= max_chars || !self.text.trim_end().contains('\n') {
             return None;
         }
-        let (mut shown, mut room) = (String::new(), max_chars);
+        let (mut shown, mut chars_left) = (String::new(), max_chars);
         for line in self.text.split_inclusive('\n') {
             let body = line.trim_end_matches(['\r', '\n']);
             let kept = first_chars(body, MAX_LINE_CHARS);
             let mark = if kept.len() < body.len() { LINE_CUT } else { "" };
             for piece in [kept, mark, line.split_at(body.len()).1] {
-                room = room.checked_sub(char_count(piece))?;
+                chars_left = chars_left.checked_sub(char_count(piece))?;
                 shown.push_str(piece);
             }
         }

@@ -68,11 +68,9 @@ impl<R: Read> Records<R> {
             };
             // A number that the buffer cuts short is reported as invalid, so any error may be early.
             if !error.is_eof() && !self.ends_at(&error) {
-                let message = error.to_string();
-                break format!(
-                    "not valid JSON ({})",
-                    message.split(" at line").next().unwrap_or("")
-                );
+                let (message, line) = (error.to_string(), self.line + error.line() as u64 - 1);
+                let fault = message.split(" at line").next().unwrap_or_default();
+                break format!("not valid JSON ({fault}, on line {line})");
             } else if self.rest().len() > MAX_RECORD_BYTES {
                 break format!("larger than {} MB", MAX_RECORD_BYTES >> 20);
             } else if !self.fill()? {

@@ -131,8 +131,8 @@ impl Display for Report {
             writeln!(f, "{name}")
         };
         row(HEADINGS.map(String::from), "conversation")?;
-        for conversation in &self.conversations {
-            row(conversation.totals.cells(), &conversation.name())?;
+        for (conversation, number) in self.conversations.iter().zip(1..) {
+            row(conversation.totals.cells(), &conversation.name(number))?;
         }
         row(total.clone(), "total")?;
         self.write_loops(f)?;
@@ -145,13 +145,13 @@ impl Report {
         if self.total.loops > 0 {
             writeln!(f, "\nLoops that would have been stopped:")?;
         }
-        for conversation in &self.conversations {
+        for (conversation, number) in self.conversations.iter().zip(1..) {
             for LoopStop { tool_name, last_request, requests_saved, .. } in &conversation.stops {
                 let what = if tool_name.is_empty() { "a reply" } else { &printable(tool_name) };
                 writeln!(
                     f,
                     "  {}: {what} repeats. The turn would have ended at request {}, and took {} more.",
-                    conversation.name(),
+                    conversation.name(number),
                     grouped(*last_request),
                     grouped(*requests_saved),
                 )?;
@@ -186,8 +186,9 @@ impl Report {
 }
 
 impl ConversationReport {
-    fn name(&self) -> String {
-        format!("{}:{}", printable(&self.file), self.line)
+    /// Several may begin on one line.
+    fn name(&self, number: u64) -> String {
+        format!("#{number} {}:{}", printable(&self.file), self.line)
     }
 }
 

@@ -27,6 +27,21 @@ describe('requests of one conversation count once', () => {
     }
   });
 
+  test("with Anthropic's system prompt, though the first has no call to tell its format by", (t) => {
+    const first = {
+      model: 'claude-opus-5-5',
+      system: 'Be brief.',
+      messages: [{ role: 'user', content: 'Go.' }],
+    };
+    const step = [
+      { role: 'assistant', content: [{ type: 'tool_use', id: 'a', name: 'read', input: {} }] },
+      { role: 'user', content: [{ type: 'tool_result', tool_use_id: 'a', content: 'Empty.' }] },
+    ];
+    assert.deepEqual(outline(reportOn(t, [first, { ...first, messages: [...first.messages, ...step] }])), [
+      [2],
+    ]);
+  });
+
   test('in any order, and when they were retried', (t) => {
     const requests = chatRequests(20);
     const { total } = reportOn(t, requests);

@@ -11,15 +11,13 @@ const peakOf = (report) => report.total.unguarded.peakTokens;
 describe('Claude Code', () => {
   /** Gives each line a `uuid`, and the line before it for a parent unless it names one. */
   const linked = (...lines) =>
-    lines
-      .flat(2)
-      .map((line, n) => ({
-        parentUuid: n > 0 ? `u${n - 1}` : null,
-        isSidechain: false,
-        uuid: `u${n}`,
-        sessionId: 's',
-        ...line,
-      }));
+    lines.flat(2).map((line, n) => ({
+      parentUuid: n > 0 ? `u${n - 1}` : null,
+      isSidechain: false,
+      uuid: `u${n}`,
+      sessionId: 's',
+      ...line,
+    }));
   const user = (content, more) => ({ type: 'user', message: { role: 'user', content }, ...more });
   const reply = (id, block, model = 'claude-opus-5-5') => ({
     type: 'assistant',

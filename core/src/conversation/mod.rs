@@ -205,7 +205,13 @@ impl Conversation {
             return TaskState::Waiting(rendered.waiting);
         }
         let mut request = self.sort_events(rendered.events, !rendered.edits.is_empty());
-        if !self.setup.observes() {
+        if self.setup.observes() {
+            for event in request.events.iter_mut().chain(&mut request.earlier_events) {
+                if let EventKind::Shortened { chars_before, .. } = event.kind {
+                    event.kind = EventKind::not_shortened(chars_before);
+                }
+            }
+        } else {
             let counter = &self.planner.counter;
             request.edits = rendered.edits;
             request.stop = counter.stop();

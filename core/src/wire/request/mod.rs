@@ -42,13 +42,6 @@ pub enum RequestFormat {
 }
 
 impl RequestFormat {
-    pub(super) const NAMES: [(&str, Self); 4] = [
-        ("chat", Self::Chat),
-        ("responses", Self::Responses),
-        ("anthropic", Self::Anthropic),
-        ("gemini", Self::Gemini),
-    ];
-
     pub(super) const fn provider(self) -> Provider {
         match self {
             Self::Chat => Provider::OpenAi,

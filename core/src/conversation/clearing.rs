@@ -1,47 +1,17 @@
-//! Makes room when a request nears a limit.
-//!
-//! Every batch breaks the provider's cache, so one comes only when the request nears its limit, and
-//! then leaves plenty of room. It takes, each time from the oldest on, and only as much as it needs:
-//!
-//! 1. results, which become pointers;
-//! 2. the reasoning of earlier turns;
-//! 3. whole steps, which are folded behind one note;
-//! 4. the images and files that a user sent, if the request cannot be sent with them.
-//!
-//! A batch depends on nothing but the history up to its request, so any process that reads the same
-//! history clears at the same places.
+//! Keeps track of what could be cleared from a request, as its history grows. `batch.rs` clears it.
 
 use std::collections::VecDeque;
 
 use super::entry::{EntryKind, UserForm};
 use super::history::History;
-use super::layout::{Fold, RequestLayout, Shown, as_preview};
+use super::layout::RequestLayout;
 use super::meter::{Meter, measure};
 use super::notes;
 use super::result::ResultEntry;
-use super::setup::{ReadBack, RequestRules};
+use super::setup::RequestRules;
 use super::size::RequestSize;
-use super::stand_in::{self, FOLD_TERM_CHARS, is_folded_with_step, is_saved_by_itself};
-use crate::store::{NAME_CHARS, output_name};
-
-/// A load is a size in thousandths of its limit.
-const FULL: u64 = 1_000;
-/// Above this a batch is due. The rest is for the reply, and for the error of our count.
-const NEARLY_FULL: u64 = 850;
-/// A batch that frees less is not worth a cold cache, unless the request would not fit without it.
-const LEAST_GAIN: u64 = 50;
-/// Images that follow results and take more than this are a host's screenshots, not a person's.
-const MANY_SCREENSHOTS: u64 = 250;
-/// So many of the latest stay in any case.
-const KEPT_SCREENSHOTS: usize = 2;
-
-// In percent of the room that is not taken for good:
-/// What a batch leaves in use.
-const AFTER_POINTERS: u64 = 35;
-/// If the old steps still take more, pointers were not enough.
-const FOLD_FROM: u64 = 45;
-/// What they then keep.
-const AFTER_FOLDING: u64 = 15;
+use super::stand_in::is_folded_with_step;
+use crate::store::output_name;
 
 /// The size of the request so far, and what could be cleared from it.
 #[derive(Debug)]
@@ -50,57 +20,42 @@ pub(super) struct Clearing {
     /// How many steps have been measured.
     pub(super) steps: usize,
     preamble: RequestSize,
-    /// What a pointer takes without its key terms, and the note for folded steps with them.
-    pointer: RequestSize,
-    note: RequestSize,
-    /// What a batch could free at most, and each entry's part of that.
-    clearable: RequestSize,
+    /// What a pointer takes without its key terms.
+    pub(super) pointer: RequestSize,
+    /// What the note for folded steps takes now.
+    pub(super) note: RequestSize,
+    /// What a batch could free at most. It is kept as a sum, so that a request which is nearly
+    /// full of what must stay costs no search at every step.
+    pub(super) clearable: RequestSize,
+    /// Each entry's part of that.
     gains: Vec<RequestSize>,
-    candidates: Candidates,
+    pub(super) candidates: Candidates,
 }
 
 /// Indices of what is not cleared yet and could be, the oldest first.
 #[derive(Debug, Default)]
-struct Candidates {
-    results: VecDeque<usize>,
-    reasoning: VecDeque<usize>,
-    steps: VecDeque<usize>,
-    /// A user's media, after results and anywhere else.
-    screenshots: VecDeque<usize>,
-    attachments: VecDeque<usize>,
-    /// Citations, and thinking that is signed: they are only valid while nothing before them changes.
-    bound: Vec<usize>,
-}
-
-/// What a batch did.
-pub(super) struct Batch {
-    pub(super) before: RequestSize,
-    pub(super) after: RequestSize,
-    /// The index of the latest result that went.
-    pub(super) last_result: Option<usize>,
-}
-
-/// One of the things that a provider limits.
-#[derive(Clone, Copy)]
-struct Gauge {
-    read: fn(RequestSize) -> u64,
-    limit: u64,
-    /// The load above which a batch is due.
-    due: u64,
+pub(super) struct Candidates {
+    pub(super) results: VecDeque<usize>,
+    pub(super) reasoning: VecDeque<usize>,
+    pub(super) steps: VecDeque<usize>,
+    /// Media in the user's role, in a step with calls.
+    pub(super) screenshots: VecDeque<usize>,
+    /// The same, anywhere else.
+    pub(super) attachments: VecDeque<usize>,
+    /// Citations, and thinking that is signed: they are valid only while nothing before them changes.
+    pub(super) bound: Vec<usize>,
 }
 
 impl Clearing {
     pub(super) fn new(rules: &RequestRules, preamble: RequestSize) -> Self {
         let path = rules.planned_path(&output_name(""));
-        let of_text =
-            |text: &str| RequestSize::of_text(rules.counter, text).plus(RequestSize::FRAME);
-        let terms = output_name("").repeat(FOLD_TERM_CHARS / NAME_CHARS);
+        let pointer = notes::pointer(rules.reader(), path.as_deref(), "");
         Self {
             meter: Meter::new(preamble),
             steps: 0,
             preamble,
-            pointer: of_text(&notes::pointer(rules.reader(), path.as_deref(), "")),
-            note: of_text(&notes::folded(rules.reader(), path.as_deref(), &terms)),
+            pointer: RequestSize::of_text(rules.counter, &pointer).plus(RequestSize::FRAME),
+            note: RequestSize::default(),
             clearable: RequestSize::default(),
             gains: Vec::new(),
             candidates: Candidates::default(),
@@ -128,7 +83,7 @@ impl Clearing {
             match history.entries[index].kind {
                 EntryKind::Compaction(_) => {
                     (self.meter.total, self.meter.report) = (self.preamble, None);
-                    (self.clearable, self.candidates) = Default::default();
+                    (self.clearable, self.note, self.candidates) = Default::default();
                 }
                 EntryKind::Citations => self.candidates.bound.push(index),
                 EntryKind::Thinking(_) if rules.binds_thinking => self.candidates.bound.push(index),
@@ -184,258 +139,13 @@ impl Clearing {
             && size.tokens > self.pointer.tokens.saturating_mul(2)
     }
 
-    /// Clears a batch, if the request that ends with the latest step needs one.
-    pub(super) fn make_room(
-        &mut self,
-        rules: &RequestRules,
-        history: &History,
-        layout: &mut RequestLayout,
-    ) -> Option<Batch> {
-        let mut clearer =
-            Clearer { state: self, rules, history, layout, last_result: None, has_cleared: false };
-        let mut before = None;
-        for gauge in gauges(rules) {
-            if clearer.load(gauge, clearer.total()) > gauge.due {
-                clearer.prepare_latest_step(gauge);
-                before.get_or_insert(clearer.total());
-                clearer.clear(gauge);
-            }
-        }
-        let (before, last_result) = (before.filter(|_| clearer.has_cleared)?, clearer.last_result);
-        for index in std::mem::take(&mut clearer.state.candidates.bound) {
-            if clearer.layout.shown[index] == Shown::Whole {
-                clearer.show(index, Shown::Dropped);
-            }
-        }
-        self.meter.report = None;
-        let [before, after] = [before, self.meter.total].map(|size| self.meter.calibrated(size));
-        Some(Batch { before, after, last_result })
-    }
-}
-
-fn gauges(rules: &RequestRules) -> impl Iterator<Item = Gauge> + use<> {
-    // What the model cannot read back stays for as long as it fits.
-    let due = if rules.read_back == ReadBack::Nowhere { FULL } else { NEARLY_FULL };
-    let limits = rules.limits;
-    let tokens = limits.tokens.map(|limit| Gauge { read: |size| size.tokens, limit, due });
-    let bytes = limits.bytes.map(|limit| Gauge { read: |size| size.bytes, limit, due });
-    let images = limits.images.map(|limit| Gauge { read: |size| size.images, limit, due: FULL });
-    [tokens, bytes, images].into_iter().flatten()
-}
-
-/// One batch, while it is cleared.
-struct Clearer<'a> {
-    state: &'a mut Clearing,
-    rules: &'a RequestRules,
-    history: &'a History,
-    layout: &'a mut RequestLayout,
-    last_result: Option<usize>,
-    has_cleared: bool,
-}
-
-impl Clearer<'_> {
-    const fn total(&self) -> RequestSize {
-        self.state.meter.total
-    }
-
-    fn load(&self, gauge: Gauge, size: RequestSize) -> u64 {
-        let amount = (gauge.read)(self.state.meter.calibrated(size));
-        amount.saturating_mul(FULL).div_ceil(gauge.limit.max(1))
-    }
-
-    fn sum(&self, entries: impl Iterator<Item = usize>) -> RequestSize {
-        entries.map(|index| self.state.meter.sizes[index]).sum()
-    }
-
-    const fn latest(&self) -> usize {
-        self.state.steps.saturating_sub(1)
-    }
-
-    fn show(&mut self, index: usize, shown: Shown) {
-        let (state, size) = (&mut *self.state, measure(self.rules, self.history, index, shown));
-        // What is left of it can only go if its step is folded, and then all of it was counted.
-        let is_all = state.gains[index] == state.meter.sizes[index];
-        let gain = if is_all { size } else { RequestSize::default() };
-        state.clearable = state.clearable.minus(state.gains[index]).plus(gain);
-        state.gains[index] = gain;
-        state.meter.resize(index, size);
-        self.layout.shown[index] = shown;
-    }
-
-    /// The latest step is never cleared. But what its results refer to may be, and one of them may
-    /// be too large for any room that can be made.
-    fn prepare_latest_step(&mut self, gauge: Gauge) {
-        let (rules, mut results) =
-            (self.rules, self.history.results(self.latest()).collect::<Vec<_>>());
-        for &(index, result) in &results {
-            if matches!(self.layout.shown[index], Shown::SameAs(_)) {
-                self.layout.show_again(rules, result, index);
-                self.show(index, self.layout.shown[index]);
-            }
-        }
-        let least = |it: &Self| it.total().minus(it.state.clearable).minus(it.user_media());
-        let without_results = least(self).minus(self.sum(results.iter().map(|it| it.0)));
-        if self.load(gauge, without_results) >= FULL {
-            return;
-        }
-        results.retain(|(index, result)| {
-            self.layout.shown[*index] == Shown::Whole
-                && result.may_change()
-                && !result.is_kept(&rules.settings)
-        });
-        results.sort_by_key(|(index, _)| {
-            std::cmp::Reverse((gauge.read)(self.state.meter.sizes[*index]))
-        });
-        for (index, result) in results {
-            if self.load(gauge, least(self)) <= FULL {
-                break;
-            }
-            let quarter = || rules.settings.cut_to(result.text().len() / 4);
-            let cut = result.plan().and_then(|plan| plan.cut).unwrap_or_else(quarter);
-            self.show(index, as_preview(rules, result, cut));
-        }
-    }
-
-    fn user_media(&self) -> RequestSize {
-        let Candidates { screenshots, attachments, .. } = &self.state.candidates;
-        self.sum(screenshots.iter().chain(attachments).copied())
-    }
-
-    fn clear(&mut self, gauge: Gauge) {
-        if self.load(gauge, self.total()) <= gauge.due {
-            return;
-        }
-        self.clear_screenshots(gauge);
-        let gain = self.load(gauge, self.state.clearable);
-        if self.has_cleared
-            || gain >= LEAST_GAIN
-            || gain > 0 && self.load(gauge, self.total()) > FULL
-        {
-            self.clear_old_steps(gauge);
-        }
-        if self.load(gauge, self.total()) > FULL {
-            let target = gauge.due.saturating_mul(3) / 4;
-            let is_over = |it: &Self| it.load(gauge, it.total()) > target;
-            self.take_while(gauge, |it| &mut it.screenshots, is_over);
-            self.take_while(gauge, |it| &mut it.attachments, is_over);
-        }
-    }
-
-    fn clear_screenshots(&mut self, gauge: Gauge) {
-        let screenshots = &self.state.candidates.screenshots;
-        let older = screenshots.len().saturating_sub(KEPT_SCREENSHOTS);
-        if self.load(gauge, self.sum(screenshots.iter().copied())) > MANY_SCREENSHOTS && older > 0 {
-            let is_over = |it: &Self| it.state.candidates.screenshots.len() > KEPT_SCREENSHOTS;
-            self.take_while(gauge, |it| &mut it.screenshots, is_over);
-        }
-    }
-
-    fn clear_old_steps(&mut self, gauge: Gauge) {
-        let latest = self.sum(self.history.step_range(self.latest()));
-        let for_good = self.load(gauge, self.total().minus(self.state.clearable).minus(latest));
-        let room = gauge.due.saturating_sub(for_good);
-        let share = |percent| for_good.saturating_add(room.saturating_mul(percent) / 100);
-        let old_steps_exceed = |it: &Self, percent| {
-            it.load(gauge, it.total().minus(latest)) > share(percent)
-                || it.load(gauge, it.total()) > gauge.due
-        };
-
-        self.take_while(
-            gauge,
-            |it| &mut it.results,
-            |it| it.load(gauge, it.total()) > share(AFTER_POINTERS),
-        );
-        if old_steps_exceed(self, FOLD_FROM) {
-            self.take_while(
-                gauge,
-                |it| &mut it.reasoning,
-                |it| old_steps_exceed(it, AFTER_FOLDING),
-            );
-        }
-        if old_steps_exceed(self, FOLD_FROM) {
-            self.fold_while(gauge, |it| old_steps_exceed(it, AFTER_FOLDING));
-        }
-    }
-
-    /// Clears the oldest of one kind of candidate. Those that take none of what `gauge` reads stay.
-    fn take_while(
-        &mut self,
-        gauge: Gauge,
-        queue: fn(&mut Candidates) -> &mut VecDeque<usize>,
-        is_over: impl Fn(&Self) -> bool,
-    ) {
-        let mut spared = Vec::new();
-        while is_over(self)
-            && let Some(index) = queue(&mut self.state.candidates).pop_front()
-        {
-            let entry = &self.history.entries[index];
-            if matches!(self.layout.shown[index], Shown::Folded | Shown::Dropped) {
-                continue;
-            }
-            if (gauge.read)(self.state.meter.sizes[index]) == 0 {
-                spared.push(index);
-                continue;
-            }
-            let step_start = self.history.step_range(entry.step).start;
-            self.show(
-                index,
-                match entry.kind {
-                    EntryKind::Thinking(_) => Shown::Dropped,
-                    _ if self.layout.shown[step_start] == Shown::Folded => Shown::Folded,
-                    _ => Shown::Pointer,
-                },
-            );
-            self.last_result = self.last_result.max(entry.result().map(|_| index));
-            self.has_cleared = true;
-        }
-        spared.into_iter().rev().for_each(|it| queue(&mut self.state.candidates).push_front(it));
-    }
-
-    fn fold_while(&mut self, gauge: Gauge, is_over: impl Fn(&Self) -> bool) {
-        let (history, previous) = (self.history, self.layout.current_fold());
-        let is_worth_a_note =
-            |it: &Self| (gauge.read)(it.state.clearable) > (gauge.read)(it.state.note);
-        if previous.is_none() && !is_worth_a_note(self) {
-            return;
-        }
-        let mut steps = Vec::new();
-        while is_over(self)
-            && (gauge.read)(self.state.clearable) > 0
-            && let Some(step) = self.state.candidates.steps.pop_front()
-        {
-            if previous.is_none() && steps.is_empty() {
-                self.state.meter.total = self.total().plus(self.state.note);
-            }
-            for index in history.step_range(step) {
-                if is_folded_with_step(&history.entries[index])
-                    || self.layout.shown[index] == Shown::Pointer
-                {
-                    self.show(index, Shown::Folded);
-                }
-            }
-            self.last_result =
-                self.last_result.max(history.results(step).next_back().map(|it| it.0));
-            steps.push(step);
-        }
-        let Some(&last) = steps.last() else { return };
-        let earlier = previous.map(|fold| &mut self.layout.folds[fold]).map(|fold| {
-            fold.note_at = None;
-            fold.name.clone()
-        });
-        let name_of = |it: &ResultEntry| is_saved_by_itself(it).then(|| it.name.clone());
-        let name = output_name(&stand_in::transcript(history, &steps, earlier.as_deref(), name_of));
-        let note_at = Some(self.place_for_note(last));
-        self.layout.folds.push(Fold { steps, previous, name, note_at });
-        self.has_cleared = true;
-    }
-
-    /// The note joins the first result after the folded steps. A message of its own would put two
-    /// user messages in a row, or one after a result, and some providers refuse both.
-    fn place_for_note(&self, last_folded: usize) -> usize {
-        let later = self.history.step_range(last_folded).end..self.layout.shown.len();
-        let takes_note = |result: &ResultEntry| result.may_change() && result.call.is_some();
-        let is_result =
-            |&index: &usize| self.history.entries[index].result().is_some_and(takes_note);
-        later.clone().find(is_result).unwrap_or(later.end.saturating_sub(1))
+    /// The entry at `index` now takes `size`.
+    pub(super) fn resize(&mut self, index: usize, size: RequestSize) {
+        // An entry that could go whole still can, with its step. Of any other, no more can go.
+        let can_go_whole = self.gains[index] == self.meter.sizes[index];
+        let gain = if can_go_whole { size } else { RequestSize::default() };
+        self.clearable = self.clearable.minus(self.gains[index]).plus(gain);
+        self.gains[index] = gain;
+        self.meter.resize(index, size);
     }
 }

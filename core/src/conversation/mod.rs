@@ -10,7 +10,7 @@
 //! | read back | `read_back.rs` | the page for a call to `read_saved_output` |
 //! | count | `counting.rs` | whether it is a repeat, its reminder, and the stop |
 //! | lay out | `layout.rs` | whether a result is first shown whole |
-//! | make room | `clearing.rs` | what goes, if the request that ends here would not fit |
+//! | make room | `batch.rs` | what goes, if the request that ends here would not fit |
 //!
 //! `render.rs` then writes those decisions as edits. These always hold:
 //!
@@ -25,6 +25,7 @@
 
 #![allow(missing_docs, reason = "only the bindings see it")]
 
+mod batch;
 mod cache;
 mod clearing;
 mod counting;
@@ -97,7 +98,6 @@ pub struct Conversation {
 #[derive(Debug)]
 struct SentRequest {
     events: Vec<Event>,
-    is_edited: bool,
     /// Its size, if new limits have made the next try another request.
     size: Option<RequestSize>,
 }
@@ -204,7 +204,7 @@ impl Conversation {
         if !rendered.waiting.is_empty() {
             return TaskState::Waiting(rendered.waiting);
         }
-        let mut request = self.sort_events(rendered.events, !rendered.edits.is_empty());
+        let mut request = self.sort_events(rendered.events);
         if self.setup.observes() {
             for event in request.events.iter_mut().chain(&mut request.earlier_events) {
                 if let EventKind::Shortened { chars_before, .. } = event.kind {
@@ -223,7 +223,7 @@ impl Conversation {
 
     /// Parts the events that are new in this request from the earlier ones. A second try at a
     /// request tells only what the first did not.
-    fn sort_events(&mut self, rendered: Vec<(usize, Event)>, is_edited: bool) -> RequestEdits {
+    fn sort_events(&mut self, rendered: Vec<(usize, Event)>) -> RequestEdits {
         let mut events = std::mem::take(&mut self.planner.events);
         events.extend(rendered);
         events.sort_by_key(|(step, _)| *step);
@@ -243,7 +243,7 @@ impl Conversation {
             (told, earlier_events) = (sent.events, Vec::new());
         }
         told.extend(events.iter().cloned());
-        self.sent = Some(SentRequest { events: told, is_edited, size: None });
+        self.sent = Some(SentRequest { events: told, size: None });
         RequestEdits { events, earlier_events, ..RequestEdits::default() }
     }
 
@@ -306,18 +306,6 @@ impl Conversation {
             _ => 0,
         });
         bytes.sum::<usize>() as u64
-    }
-
-    /// Whether a provider that finds the thinking stale may be right because of something we did.
-    pub fn can_have_stale_thinking(&mut self) -> bool {
-        self.planner.advance(&mut self.history);
-        let has_added_tool = !self.info.cannot_refuse_calls && self.setup.adds_reader_to(&[""]);
-        let has_changed = has_added_tool || self.sent.as_ref().is_some_and(|sent| sent.is_edited);
-        let mut shown = self.history.entries.iter().zip(&self.planner.layout.shown);
-        let has_thinking = shown.any(|(entry, shown)| {
-            matches!(entry.kind, EntryKind::Thinking(_)) && *shown == Shown::Whole
-        });
-        has_changed && has_thinking && !self.setup.observes()
     }
 
     #[must_use]

@@ -24,7 +24,11 @@ pub(super) const CLEARED_MEDIA: &str =
 
 /// A pointer: it stands for one result. `terms` are the ids and names that the result held.
 pub(super) fn pointer(reader: &ReaderTool, path: Option<&str>, terms: &str) -> String {
-    let how = how_to_read(reader, path, "If you need it, and the call is safe to repeat, make the call again.");
+    let how = how_to_read(
+        reader,
+        path,
+        "If you need it, and the call is safe to repeat, make the call again.",
+    );
     format!("{CLEARED}{} {how}]", listed(terms))
 }
 
@@ -36,7 +40,11 @@ pub(super) fn same_as(reader: &ReaderTool, path: Option<&str>, id: &str) -> Stri
 
 /// Stands for all the steps that were folded.
 pub(super) fn folded(reader: &ReaderTool, path: Option<&str>, terms: &str) -> String {
-    let how = how_to_read(reader, path, "If you need an output, and its call is safe to repeat, make it again.");
+    let how = how_to_read(
+        reader,
+        path,
+        "If you need an output, and its call is safe to repeat, make it again.",
+    );
     format!("{FOLDED} What they did is done.{} {how}]", listed(terms))
 }
 

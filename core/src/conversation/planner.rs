@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::batch::make_room;
 use super::clearing::Clearing;
 use super::counting::StepCounter;
 use super::entry::EntryKind;
@@ -112,7 +113,7 @@ impl Planner {
 
     fn make_room(&mut self, history: &History, is_new: bool) -> Option<Event> {
         self.measure(history);
-        let batch = self.clearing.as_mut()?.make_room(&self.rules, history, &mut self.layout)?;
+        let batch = make_room(self.clearing.as_mut()?, &self.rules, history, &mut self.layout)?;
         let last =
             batch.last_result.and_then(|index| history.entries[index].result()?.counted.as_ref());
         if let Some(counted) = last.filter(|_| is_new) {

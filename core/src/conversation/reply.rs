@@ -108,7 +108,10 @@ impl StepCounter {
         let events = reply.cut_event().into_iter().collect();
         let calls_answer = reply.calls.iter().any(|call| call.is_answer);
         let drops_text = self.stop().is_some() && is_call_markup(&reply.text);
-        let is_answer = calls_answer || reply.has_media || reply.says_something() && !drops_text;
+        // Beside a call, what is not text may be only a server's own search.
+        let has_other_answer = reply.has_media && reply.calls.is_empty();
+        let is_answer =
+            calls_answer || has_other_answer || !reply.text.trim().is_empty() && !drops_text;
         // A model that could not be kept from calling is told once that it may not.
         let gets_warning = !reply.calls.is_empty() && may_refuse && self.after_stop.is_none();
         let ends = if reply.needs_call { calls_answer } else { is_answer || !gets_warning };

@@ -1,7 +1,9 @@
 //! The texts that stand in for results and steps, and the transcripts that they point to.
 
 use std::fmt::Write;
+use std::sync::Arc;
 
+use super::cache::Cache;
 use super::entry::{Entry, EntryKind, UserForm};
 use super::history::History;
 use super::layout::{Fold, Shown};
@@ -10,18 +12,25 @@ use super::result::ResultEntry;
 use super::setup::RequestRules;
 use crate::content::text_of;
 use crate::preview::key_terms;
-use crate::text::label;
+use crate::text::{first_chars, label};
 
 /// A pointer keeps so many characters of its result's ids and names,
 const POINTER_TERM_CHARS: usize = 400;
 /// but no more than one part in this many of the result.
 const POINTER_TERM_PARTS: usize = 6;
-/// The note for folded steps keeps so many.
-pub(super) const FOLD_TERM_CHARS: usize = 800;
+/// The note for folded steps keeps so many,
+const FOLD_TERM_CHARS: u64 = 4_000;
+/// but no more than a character for so many tokens of the window, which takes about 3% of it.
+const FOLD_TERM_PARTS: u64 = 16;
+/// They are chosen from so many times as much text.
+const FOLD_TERM_CHOICE: usize = 16;
 /// A longer result is saved by itself, so a transcript only names it.
 const MAX_INLINE_BYTES: usize = 1_000;
 
-/// The name and the text under which `result` is to be found when it is `shown` so.
+/// By the name of the last fold, and their length.
+static FOLD_TERMS: Cache<(String, usize), Arc<str>> = Cache::new();
+
+/// The name under which `result` is to be found when it is `shown` so.
 pub(super) fn saved_name(result: &ResultEntry, shown: Shown) -> &str {
     if shown == Shown::Pointer { &result.name } else { &result.text_name }
 }
@@ -40,10 +49,7 @@ pub(super) fn for_result(
             let other = history.entries[other].result()?;
             Some(notes::same_as(rules.reader(), path.as_deref(), &other.id))
         }
-        Shown::Pointer => {
-            let chars = POINTER_TERM_CHARS.min(result.text().len() / POINTER_TERM_PARTS);
-            Some(notes::pointer(rules.reader(), path.as_deref(), &result.key_terms(chars)))
-        }
+        Shown::Pointer => Some(notes::pointer(rules.reader(), path.as_deref(), &terms_of(result))),
         Shown::Whole | Shown::Folded | Shown::Dropped => None,
     }
 }
@@ -56,19 +62,38 @@ pub(super) fn for_folds(
     last: usize,
     path: Option<&str>,
 ) -> String {
-    // What the model itself has used is the likeliest to be used again, the latest first.
+    let share = rules.limits.tokens.map_or(FOLD_TERM_CHARS, |window| window / FOLD_TERM_PARTS);
+    let chars = share.min(FOLD_TERM_CHARS).try_into().unwrap_or_default();
+    let terms = FOLD_TERMS.get_or((folds[last].name.clone(), chars), || {
+        (terms_of_folds(history, folds, last, chars).into(), chars)
+    });
+    notes::folded(rules.reader(), path, &terms)
+}
+
+fn terms_of_folds(history: &History, folds: &[Fold], last: usize, chars: usize) -> String {
+    // What the latest steps held is the likeliest to be needed.
     let steps = chain(folds, last).flat_map(|fold| fold.steps.iter().rev());
-    let mut used = String::new();
+    let mut held = String::new();
     for entry in steps.flat_map(|&step| history.step_entries(step)) {
-        if let EntryKind::Call { call, .. } = &entry.kind {
-            let _ =
-                writeln!(used, "{}", crate::text::first_chars(&call.args_text(), FOLD_TERM_CHARS));
-        }
-        if used.len() > FOLD_TERM_CHARS.saturating_mul(16) {
+        let _ = match &entry.kind {
+            EntryKind::Call { call, .. } => {
+                writeln!(held, "{}", first_chars(&call.args_text(), chars))
+            }
+            EntryKind::Result(result) if result.text().len() <= POINTER_TERM_CHARS => {
+                writeln!(held, "{}", result.text())
+            }
+            EntryKind::Result(result) => writeln!(held, "{}", result.key_terms(POINTER_TERM_CHARS)),
+            _ => continue,
+        };
+        if held.len() > chars.saturating_mul(FOLD_TERM_CHOICE) {
             break;
         }
     }
-    notes::folded(rules.reader(), path, &key_terms(&used, FOLD_TERM_CHARS))
+    key_terms(&held, chars)
+}
+
+fn terms_of(result: &ResultEntry) -> Arc<str> {
+    result.key_terms(POINTER_TERM_CHARS.min(result.text().len() / POINTER_TERM_PARTS))
 }
 
 /// `folds[last]`, and then each fold before it.

@@ -69,7 +69,7 @@ impl RequestFormat {
         }
     }
 
-    /// Tells the formats apart by shape. Without calls, Chat and Anthropic take the same edits.
+    /// Tells the formats apart by shape. A body that could be Chat or Anthropic takes the same edits.
     fn of(body: &Json<'_>) -> Option<Self> {
         if !body.has("messages") {
             return [Self::Gemini, Self::Responses]
@@ -78,7 +78,7 @@ impl RequestFormat {
         }
         for message in body.list("messages") {
             if message.has("tool_calls") || message.has("tool_call_id") {
-                break;
+                return Some(Self::Chat);
             }
             for block in message.list("content") {
                 match &*block.word("type") {
@@ -92,7 +92,7 @@ impl RequestFormat {
                 }
             }
         }
-        Some(Self::Chat)
+        Some(if body.has("system") { Self::Anthropic } else { Self::Chat })
     }
 }
 

@@ -36,14 +36,13 @@ pub fn new_wire(
     }))
 }
 
+/// The `pieces` together are the body's JSON.
 #[napi(catch_unwind)]
-pub fn prepare_request(wire: &WireHandle, body: Utf16String) -> Result<Work> {
-    let (mut preparation, length) = (wire.preparation(), body.len());
-    let (mut units, mut body) = (Some(body), String::new());
+pub fn prepare_request(wire: &WireHandle, mut pieces: Vec<Utf16String>) -> Result<Work> {
+    let length = pieces.iter().map(|piece| piece.len()).sum();
+    let (mut preparation, mut body) = (wire.preparation(), String::with_capacity(length));
     start(length, move |answers| {
-        if let Some(units) = units.take() {
-            body = text(units);
-        }
+        body.extend(pieces.drain(..).map(text));
         preparation.advance(&body, answers)
     })
 }
@@ -72,8 +71,8 @@ pub fn advance_exchange(exchange: &ExchangeHandle) -> Result<Work> {
 }
 
 #[napi(catch_unwind)]
-pub fn take_body(exchange: &ExchangeHandle) -> Option<String> {
-    lock(exchange).take_body()
+pub fn take_body(exchange: &ExchangeHandle) -> Option<Buffer> {
+    lock(exchange).take_body().map(|body| body.into_bytes().into())
 }
 
 #[napi(catch_unwind)]

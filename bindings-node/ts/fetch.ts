@@ -3,6 +3,7 @@
 import { TurnGuardError } from './errors.js';
 import { native } from './native/index.js';
 import { plainCopy } from './options/config.js';
+import { contentOf, inFormOf } from './wire/body.js';
 import { Exchange, type Send } from './wire/exchange.js';
 import { WireGuard, type WireOptions } from './wire/guard.js';
 
@@ -36,20 +37,11 @@ export function guardFetch(options?: GuardFetchOptions): typeof fetch {
       const resent = request?.bodyUsed ? body : undefined;
       if (changed === null && !resent && replaced.length === 0) return inner(input, init);
       const sent: RequestInit = { ...init };
-      if (changed !== null) sent.body = typeof body === 'string' ? changed : Buffer.from(changed);
+      if (changed !== null) sent.body = inFormOf(body, changed);
       else if (resent) sent.body = resent;
       if (replaced.length > 0) sent.headers = new Headers(Object.fromEntries([...headers, ...replaced]));
       return inner(input, sent);
     };
     return new Exchange(guard.config, handle, send).run(body);
   };
-}
-
-/** A form or a stream is left unread. */
-async function contentOf(body: unknown): Promise<string | Uint8Array | undefined> {
-  if (typeof body === 'string') return body;
-  if (ArrayBuffer.isView(body)) return new Uint8Array(body.buffer, body.byteOffset, body.byteLength);
-  if (body instanceof ArrayBuffer) return new Uint8Array(body);
-  if (body instanceof Request || body instanceof Blob) return new Uint8Array(await body.arrayBuffer());
-  return undefined;
 }

@@ -4,19 +4,17 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { native } from '../native/index.js';
 import { type Config, emit } from '../options/config.js';
 import { finish } from '../results/task.js';
+import { SLICE_LENGTH } from './body.js';
 
 type HeaderList = [name: string, value: string][];
 
 /** Sends the request with this body, or as it came, and with these headers in place of its own. */
-export type Send = (body: string | null, headers: HeaderList) => Promise<Response>;
+export type Send = (body: Buffer | null, headers: HeaderList) => Promise<Response>;
 
 type Step =
   | { action: 'send'; headers: HeaderList }
   | { action: 'refuse'; status: number; body: string }
   | { action: 'finish' };
-
-/** So much is copied in a few milliseconds. The event loop turns between two slices. */
-const SLICE_LENGTH = 4 << 20;
 
 export class Exchange {
   /** The latest response, and whether its body is to go through core. */

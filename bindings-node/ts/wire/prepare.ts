@@ -1,9 +1,9 @@
-import { TurnGuardError, wrongType } from '../errors.js';
 import { native } from '../native/index.js';
-import { describe, emit } from '../options/config.js';
+import { emit } from '../options/config.js';
 import { type Patch, patched } from '../results/patch.js';
 import { finish } from '../results/task.js';
 import type { TurnGuardEvent } from '../types.js';
+import { jsonPieces } from './body.js';
 import { WireGuard, type WireOptions } from './guard.js';
 
 export interface PreparedRequest<Body> {
@@ -31,17 +31,8 @@ export async function prepareRequest<Body extends object>(
   options?: WireOptions,
 ): Promise<PreparedRequest<Body>> {
   const guard = new WireGuard(options);
-  const work = native.prepareRequest(guard.handle, bodyJson(body));
+  const work = native.prepareRequest(guard.handle, await jsonPieces(body));
   const { patch, stopTurn, events, firstNewEvent } = await finish<BodyChanges>(guard.config, work);
   for (const event of events.slice(firstNewEvent)) emit(guard.config, event);
   return { body: patched(body, patch) as Body, stopTurn, events };
-}
-
-function bodyJson(body: unknown): string {
-  if (typeof body !== 'object' || body === null) throw wrongType('body', 'an object', body);
-  try {
-    return JSON.stringify(body);
-  } catch (cause) {
-    throw new TurnGuardError('invalid_argument', `body must be JSON data: ${describe(cause)}`, { cause });
-  }
 }

@@ -186,12 +186,15 @@ test('ten parallel results fit the step, the largest saved first', async (t) => 
   );
 });
 
-test('the quota evicts our oldest files and nobody else’s', async (t) => {
+test('the quota evicts our files that were unused for a day, and no others', async (t) => {
   const dir = tempDir(t);
   fs.writeFileSync(path.join(dir, 'turnguard-notes.txt'), text('theirs', 500_000));
+  const quota = { maxSavedBytes: 180_000, repeatCount: 3 };
   const paths = {};
-  for (const seed of 'abcad')
-    paths[seed] = (await save(dir, text(seed), { maxSavedBytes: 180_000 })).saved.path;
+  for (const seed of 'abc') paths[seed] = (await save(dir, text(seed), quota)).saved.path;
+  assertUnsaved(await save(dir, text('d'), quota), /used in the last day fill the quota/);
+  for (const name of fs.readdirSync(dir)) fs.utimesSync(path.join(dir, name), 1, 1);
+  for (const seed of 'acd') paths[seed] = (await save(dir, text(seed), quota)).saved.path;
   assert.deepEqual(
     Object.keys(paths).filter((seed) => fs.existsSync(paths[seed])),
     ['a', 'c', 'd'],
@@ -211,17 +214,18 @@ describe('a store', () => {
     assertUnsaved(await save(undefined, log, { store, repeatCount: 3 }), /no answer within 60 seconds/);
   });
 
-  test('saves instead of the disk, and its paths are known as saved', async (t) => {
+  test('saves instead of the disk, and a read of its path is known', async (t) => {
     const dir = tempDir(t);
-    const stored = [];
-    const keep = (name, body) => `sandbox://${stored.push([name, body])}`;
+    const stored = new Map();
+    const keep = (name, body) => `sandbox://${stored.set(name, body).size}`;
     for (const store of [keep, async (...args) => keep(...args)]) {
       const { saved, result } = await save(dir, log, { store });
-      assert.equal(saved.path, `sandbox://${stored.length}`);
+      assert.equal(saved.path, 'sandbox://1');
       assert.ok(result.output.includes(`output_path: ${saved.path}\n`));
-      await save(dir, log, { store, args: { path: saved.path } });
+      const again = await save(dir, log, { store, args: { path: saved.path } });
+      assert.match(again.result.output, /It is from a saved file/);
     }
-    assert.deepEqual(stored, [stored[0], [stored[0][0], log]]);
+    assert.deepEqual([...stored.values()], [log]);
     assert.deepEqual(fs.readdirSync(dir), []);
   });
 

@@ -5,6 +5,8 @@ use std::ops::Range;
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use once_cell::race::OnceBox;
 
+use crate::text::{first_chars, last_chars};
+
 /// Starts of words that name a failure. ASCII letters match in either case.
 #[rustfmt::skip]
 const FAILURES: &[&str] = &[
@@ -106,11 +108,14 @@ fn has_passed(line: &str) -> bool {
 
 /// How much the word that was `found` is meant: `ERROR:` fully, `error.c` hardly, and `0 errors` not at all.
 fn word_level(line: &str, found: Range<usize>) -> f32 {
-    let (before, rest) = line.split_at(found.start);
+    /// Only so much on either side matters, which keeps a line of many such words linear.
+    const CONTEXT: usize = 64;
+    let before = last_chars(&line[..found.start], CONTEXT);
+    let rest = first_chars(&line[found.start..], CONTEXT);
     if !rest.starts_with(|it: char| it.is_ascii()) {
         return SURE;
     }
-    let after = line.split_at(found.end).1.trim_start_matches(|it: char| it.is_ascii_alphabetic());
+    let after = rest[found.len()..].trim_start_matches(|it: char| it.is_ascii_alphabetic());
     let word = rest.strip_suffix(after).unwrap_or(rest);
     let value = after.trim_start_matches(['"', '\'', ':', '=', ' ']);
     let is_nothing = |it: &&str| {

@@ -180,7 +180,7 @@ impl<'a> Scorer<'a> {
         let slot = &mut self.remembered[bucket(hash) % REMEMBERED_LINES];
         if slot.0 != hash {
             *slot = (hash, Alarm::of(line, is_red), Likeness::of(line));
-        } else if slot.1.has_word {
+        } else if slot.1.has_word && template[..line.len()].contains(&b'0') {
             slot.1 = Alarm::of(line, is_red);
         }
         (slot.1, slot.2)

@@ -4,8 +4,6 @@
 //! A preview is a header and a body. The body is the whole text, rewritten, if it is JSON or a web
 //! page and then fits. Otherwise it is an [`Excerpt`]: the two ends, and a [`Summary`] of the rest.
 
-#![allow(dead_code, unused_imports, reason = "its callers are moving over")]
-
 mod excerpt;
 mod failure;
 mod focus;
@@ -29,7 +27,7 @@ mod terms;
 mod tests;
 
 pub(crate) use failure::tells_of_failure;
-pub(crate) use header::{PreviewHeader, header_chars, parse_preview};
+pub(crate) use header::{header_chars, parse_preview};
 pub use input::Origin;
 pub(crate) use input::{Cut, Location};
 pub(crate) use lines::{LineEnds, first_bytes, split_line_number};

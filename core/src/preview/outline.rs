@@ -12,6 +12,8 @@ use crate::text::char_count;
 const SAMPLE_BYTES: usize = 1 << 15;
 const MIN_DEFINITIONS: usize = 5;
 const MAX_LINES_PER_DEFINITION: usize = 400;
+/// So many lines such as `sub name {` make a text source, whatever stands between them.
+const MAX_LINES_PER_BLOCK: usize = 100;
 /// Far more lines than a preview can show, which bounds the memory for a huge text.
 const MAX_RANKED: usize = 1 << 14;
 const DEFINITION_CHARS: usize = 120;
@@ -69,6 +71,8 @@ struct SourceScan<'a> {
     /// The lines that read as code, and those of them that are not indented.
     code: usize,
     code_at_margin: usize,
+    /// Definitions with a keyword that open a block and are not indented.
+    blocks_at_margin: usize,
     /// What a reader that numbers lines puts between the number and the line.
     margin: Option<usize>,
 }
@@ -83,6 +87,10 @@ impl<'a> SourceScan<'a> {
     /// Logs quote code too, but have their own words at the margin. A part of a file may have no
     /// line there at all.
     fn looks_like_code(&self) -> bool {
+        // Documentation may fill the margin, as in Perl.
+        if self.blocks_at_margin >= MIN_DEFINITIONS.max(self.lines / MAX_LINES_PER_BLOCK) {
+            return true;
+        }
         match self.lines.saturating_sub(self.indented) {
             ..MIN_DEFINITIONS => self.code > self.lines / 4,
             at_margin => self.indented >= self.lines / 8 && self.code_at_margin > at_margin / 2,
@@ -117,6 +125,8 @@ impl<'a> SourceScan<'a> {
         self.indented = self.indented.saturating_add((indent > 0).into());
         self.code = self.code.saturating_add(is_code.into());
         self.code_at_margin = self.code_at_margin.saturating_add((is_code && indent == 0).into());
+        let is_block = has_keyword && indent == 0 && code.ends_with(['{', ':']);
+        self.blocks_at_margin = self.blocks_at_margin.saturating_add(is_block.into());
         let may_define =
             starts_with_word && !CONTROL.contains(&first) && !code.ends_with([';', '.']);
         let has_signature = may_define && code.contains('(') && !code.starts_with("self.");

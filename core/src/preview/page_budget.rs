@@ -3,6 +3,7 @@
 use super::rules::PreviewRules;
 use crate::text::{char_count, first_chars};
 use crate::tokens::TokenCounter;
+use crate::window::chars_in;
 
 /// Four fifths of the default limit, which leaves room for a reminder and a tool's own notes.
 const MAX_PAGE_CHARS: usize = 40_000;
@@ -64,6 +65,5 @@ impl PageBudget {
 
 /// If `text` takes more than so many `tokens`, about how many of its characters would fit.
 pub(super) fn chars_if_over(counter: TokenCounter, tokens: u64, text: &str) -> Option<usize> {
-    let taken = Some(counter.text(text)).filter(|&taken| taken > tokens)?;
-    tokens.saturating_mul(char_count(text) as u64).checked_div(taken)?.try_into().ok()
+    (counter.text(text) > tokens).then(|| chars_in(counter, tokens, text))
 }

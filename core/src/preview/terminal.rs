@@ -83,7 +83,7 @@ impl Row {
                 self.ended.extend([&self.drawn, "\n"]);
             }
             std::mem::swap(&mut self.drawn, &mut self.drawing);
-        } else if self.drawing.len() >= self.drawn.chars().count() {
+        } else if self.drawn.chars().nth(self.drawing.len()).is_none() {
             // Spaces are the oldest way to erase a line.
             self.drawn.clear();
         }

@@ -1,5 +1,6 @@
 use serde_json::json;
 
+use super::header::PreviewHeader;
 use super::*;
 use crate::fields::Naming;
 use crate::options::Options;
@@ -83,6 +84,7 @@ fn source_in_any_usual_style_shows_every_definition_at_its_line() {
         ("static int NAME(int x)", "{\n\tif (x) {\n\t\tabort();\n\t}\n", "}"),
         ("    public List<Item> NAME(int x) {", "        fail(x);\n", "    }"),
         ("(defn NAME [x]", "  (throw x))\n", ""),
+        ("sub NAME {", "Some words about it\n", ""),
         ("NAME() {", "  echo failed\n", "}"),
         ("NAME <- function(x) {", "  stop(x)\n", "}"),
     ];

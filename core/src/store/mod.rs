@@ -1,7 +1,5 @@
 //! Saves outputs in files, and pages and searches them, from a file or from memory.
 
-#![allow(dead_code, unused_imports, reason = "its callers are moving over")]
-
 mod dir;
 mod fork_safe;
 mod page;

@@ -1,5 +1,5 @@
-//! Reads JSON that a strict parser refuses: inside a fence or a tool's notes, with `NaN`, one value
-//! a line, or cut short. JSON inside a string is read as JSON.
+//! Reads JSON that a strict parser refuses: inside a fence or a tool's notes, with `NaN` or a last
+//! comma, one value a line, or cut short. JSON inside a string is read as JSON.
 
 use std::borrow::Cow;
 
@@ -62,7 +62,7 @@ impl<'a> JsonDocument<'a> {
         // A tool that cuts out the middle leaves about half.
         let is_most = json.len().saturating_sub(parser.rest.len()) > text.len() / 3;
         is_most.then(|| Self {
-            before: before.trim_start_matches('\u{feff}'),
+            before: before.trim_start_matches('\u{feff}').trim_start(),
             root: without_envelope(root),
             after: parser.unread + parser.rest,
             is_cut_short: parser.is_cut_short,
@@ -172,8 +172,11 @@ impl<'a> LenientParser<'a> {
         let (mut items, mut count) = (Vec::new(), 0_usize);
         while !self.is_cut_short && !self.skip(close) {
             let (start, keep) = (self.rest, keep && self.keeps(items.len()));
-            let Some(item) = (count == 0 || self.skip(',')).then(|| item(self, keep)).flatten()
-            else {
+            let is_separated = count == 0 || self.skip(',');
+            if is_separated && self.skip(close) {
+                break;
+            }
+            let Some(item) = is_separated.then(|| item(self, keep)).flatten() else {
                 (self.rest, self.is_cut_short) = (start, true);
                 break;
             };

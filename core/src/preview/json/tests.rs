@@ -87,6 +87,7 @@ fn json_that_is_cut_anywhere_says_so_and_loses_none_of_the_note_after_it() {
 #[test]
 fn numbers_are_written_as_they_came() {
     let numbers = "[12345678901234567890123,1.10,1e400,-0,NaN,-Infinity]";
+    assert_eq!(compact(&numbers.replace(']', ",]")), numbers);
     assert_eq!(compact(&numbers.replace(',', ",\n  ")), numbers);
 }
 

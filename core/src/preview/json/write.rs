@@ -23,9 +23,8 @@ const MIN_TABLE_ROWS: usize = 3;
 const MAX_COLUMNS: usize = 400;
 /// Of a table that does not fit, a row may take this much however many rows there are.
 const MIN_ROW_CHARS: usize = 150;
-/// An object with more members is a list by another name, and a few show what it holds.
+/// An object with more members is a list by another name, and its first show what it holds.
 const MAX_MEMBERS: usize = 200;
-const SAMPLE_MEMBERS: usize = 5;
 /// A value gets at least this much. It is also what a note such as `… (12 items)` takes.
 const MIN_CHARS: usize = 30;
 /// How much is shown of a string that is cut.
@@ -112,7 +111,9 @@ fn list_shape(items: &[JsonNode], count: usize, chars: usize) -> String {
 
 /// The smallest members are served first, so that the large ones share what they leave.
 fn object_shape(members: &[(String, JsonNode)], count: usize, chars: usize) -> String {
-    let sample = members.iter().take(if count > MAX_MEMBERS { SAMPLE_MEMBERS } else { count });
+    let sample_size =
+        if count > MAX_MEMBERS { (chars / MIN_ROW_CHARS).clamp(1, MAX_MEMBERS) } else { count };
+    let sample = members.iter().take(sample_size);
     let mut by_size: Vec<_> = sample.enumerate().collect();
     by_size.sort_by_cached_key(|(_, (_, value))| {
         whole(value, chars, false).map_or(usize::MAX, |it| it.len())

@@ -134,9 +134,14 @@ def test_ten_parallel_results_fit_the_step_the_largest_saved_first(tmp_path):
     assert [bool(done.saved) for done in step.results] == [False] * 3 + [True] * 7
 
 
-def test_the_quota_evicts_our_oldest_files_and_nobody_elses(tmp_path):
+def test_the_quota_evicts_our_files_that_were_unused_for_a_day_and_no_others(tmp_path):
     (tmp_path / "turnguard-notes.txt").write_text(text("theirs", 500_000))
-    for seed in "abcad":
+    for seed in "abc":
+        save(tmp_path, text(seed), max_saved_bytes=180_000)
+    assert "used in the last day" in save(tmp_path, text("d"), max_saved_bytes=180_000).save_error
+    for file in tmp_path.iterdir():
+        os.utime(file, (1, 1))
+    for seed in "acd":
         save(tmp_path, text(seed), max_saved_bytes=180_000)
     assert sorted(file.read_text()[0] for file in tmp_path.iterdir()) == ["a", "c", "d", "t"]
 

@@ -116,6 +116,6 @@ impl AdapterRun {
 fn read_info(json: &str) -> Result<CallInfo, Error> {
     serde_json::from_str(json).map_err(|why| {
         let wanted = "settings whose cap and thinking budget are whole numbers";
-        Error::invalid_argument("the model's settings", wanted, &why.to_string())
+        Error::invalid_argument("the model's settings", wanted, why.to_string())
     })
 }

@@ -225,14 +225,14 @@ phrases! {
             r"(?: OVER | ATMOST ) .{0,96} WINDOW | WINDOW [^.]{0,32} (?: OVER | \bfull\b | reached | exhausted )",
         "Please reduce the length of the messages" =>
             r"out~of~(?:room~in~the~)?(?:context|WINDOW) | reduce~the~length~of~the~PROMPT | total~tokens [^.]{0,32} OVER~max
-              | OVER~(?:the~)?context\b | context~(?:is~)?(?:OVER|full)",
+              | OVER~(?:for~)?(?:the~)?(?:model~)?context\b | context~(?:is~)?(?:OVER|full)",
     ];
     /// Some servers refuse a prompt by stating their window, and nothing else.
-    ONLY_THE_WINDOW = ["input token limit is 8192" => r"(?:^|[:.\]]) ~?(?:the~)? WINDOW _ #(?:~tokens)? (?:$|[.,}])"];
+    ONLY_THE_WINDOW = ["input token limit is 8192" => r"(?:^|^\d{3}|[:.\]]) ~?(?:the~)? WINDOW _ #(?:~tokens)? (?:$|[.,}])"];
     TOKEN_LIMIT_EXCEEDED = [
         "Too many tokens" =>
             r"OVER~tokens | tokens?~[^.]{0,48} OVER [^.]{0,48} (?:limit|max|CAP) | token~limit~(?:is~|was~)?OVER
-              | OVER [^.]{0,32} token~limit",
+              | OVER [^.]{0,32} (?:token~limit|number~of~tokens) | token数量?~OVER",
     ];
     PROMPT_EXCEEDS = [
         "The prompt is too long" => r"PROMPT (?: _ \d+ _ \)? )? _ OVER",

@@ -39,9 +39,10 @@ static IMAGE_LIMIT: Phrases = Phrases::new(&[
 static REQUEST_BYTES: Phrases = Phrases::new(&[
     r"\b(?: request | payload | body | entity | content~?-?length | total~(?:\w+~){0,2}size | (?:sent|received)~message )\b
       [^.]{0,32} \b(?: too~(?:large|big) | larger~than~(?:the~)?(?:max|limit|allowed) )
-      | \b(?: (?:request|payload|body|total~\w+)~size | payload | request~body )\b [^.]{0,32} exceed
+      | \b(?: (?:request|payload|body|total~\w+)~size | payload | request~body | content~?-?length )\b [^.]{0,32} exceed
       | exceed [^.]{0,32} \b(?: request | payload | body )~(?:size|limit) | exceeds~the~maximum~(?:allowed~)?(?:size|number~of~bytes)
-      | max~bytes~to~request~body | \b(?: request | input | prompt )~exceeds [^.]{0,32} \d~?(?:[km]i?b|bytes|characters)\b",
+      | max~bytes~to~request~body | too~many~(?:\w+~){0,2}bytes
+      | \b(?: request | input | prompt )~exceeds [^.]{0,32} \d~?(?:[km]i?b|bytes|characters)\b",
 ]);
 static LARGE_ATTACHMENT: Phrases = Phrases::new(&[
     r"\b(?: image | file | document | pdf | audio | video )~(?:(?:size|dimensions?|is|are)~){0,2}(?:exceed|too~(?:large|big))",
@@ -110,6 +111,8 @@ fn refusals_are_read_as_servers_word_them() {
             "The request is too large to send. (6.6 MB request; 4.5 MB limit)",
             bytes(Some(4_500_000)),
         ),
+        (400, "Too many total text bytes: 9876543 > 9000000", bytes(None)),
+        (400, "Request content length exceeded 32 MB limit.", bytes(Some(32_000_000))),
         (413, "Request too large (max 20MB)", bytes(Some(20_000_000))),
         (413, "File size is too large", Some(LargeAttachment(None))),
         (400, "image dimensions exceed max allowed size: 8000 pixels", Some(LargeAttachment(None))),

@@ -32,7 +32,7 @@ pub enum ProviderErrorKind {
     Other,
 }
 
-/// What cures an error.
+/// What would help against an error.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ProviderErrorAction {
@@ -52,7 +52,7 @@ pub enum ProviderErrorAction {
 pub struct ProviderErrorVerdict {
     /// What the provider objected to.
     pub kind: ProviderErrorKind,
-    /// What cures it.
+    /// What would help.
     pub action: ProviderErrorAction,
     /// The context window.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -74,10 +74,10 @@ pub struct ProviderErrorVerdict {
 /// On an unknown key, or a cap that is not a whole number of 0 or more.
 pub fn sent_cap_from_json(json: &Value, naming: Naming) -> Result<Option<u64>, Error> {
     #[derive(Deserialize)]
-    struct Sent {
+    struct SentCap {
         cap: Option<u64>,
     }
-    Ok(fields::read::<Sent>(json, naming, "")?.cap)
+    Ok(fields::read::<SentCap>(json, naming, "")?.cap)
 }
 
 /// Says whether `error` is a full context, a wrong cap or something else.
@@ -199,8 +199,8 @@ impl Evidence {
             return None;
         }
         let cap_counted = text.says(&phrases::CAP_COUNTED);
-        let refused_with_window =
-            matches!(self.status, Some(400 | 413)) && text.says(&phrases::ONLY_THE_WINDOW);
+        // Under any other status, words without figures may speak of a rate limit.
+        let is_bad_request = matches!(self.status, Some(400 | 413));
         let says_no_more = sizes.prompt.or(sizes.total).or(sizes.cap).is_none();
         if text.says(&phrases::PROMPT_EXCEEDS) && !cap_counted {
             return Some(self.overflow(window, sizes.prompt.or(sizes.total), false));
@@ -211,9 +211,10 @@ impl Evidence {
         let exceeded = over_window
             || (prompt_over_limit && text.says(&phrases::TOKENS))
             || (cap_counted && text.says(&phrases::UPPER_BOUND))
-            || (refused_with_window && says_no_more)
+            || (is_bad_request && says_no_more && text.says(&phrases::ONLY_THE_WINDOW))
             || text.says(&phrases::WINDOW_EXCEEDED)
-            || (text.says(&phrases::TOKEN_LIMIT_EXCEEDED) && (window.is_some() || cap_counted));
+            || (text.says(&phrases::TOKEN_LIMIT_EXCEEDED)
+                && (window.is_some() || cap_counted || is_bad_request));
         if !exceeded {
             return None;
         }

@@ -20,7 +20,7 @@ struct Sent {
     lacks_thinking: bool,
 }
 
-enum Response {
+enum Scripted {
     Error(u16, String),
     /// Its text, its finish reason, and the input and output tokens.
     Reply(&'static str, &'static str, Option<(u64, u64)>),
@@ -28,13 +28,13 @@ enum Response {
     Call(&'static str, &'static str),
 }
 
-const ANSWER: Response = Response::Reply("Done.", "stop", None);
+const ANSWER: Scripted = Scripted::Reply("Done.", "stop", None);
 
-fn refuse(message: impl Into<String>) -> Response {
-    Response::Error(400, message.into())
+fn refuse(message: impl Into<String>) -> Scripted {
+    Scripted::Error(400, message.into())
 }
 
-fn with_window(window: u64) -> impl Fn(Sent) -> Response {
+fn with_window(window: u64) -> impl Fn(Sent) -> Scripted {
     move |Sent { size, .. }| match size.tokens {
         tokens if tokens > window => {
             refuse(format!("prompt is too long: {tokens} tokens > {window} maximum"))
@@ -43,11 +43,11 @@ fn with_window(window: u64) -> impl Fn(Sent) -> Response {
     }
 }
 
-fn with_secret_window(window: u64) -> impl Fn(Sent) -> Response {
+fn with_secret_window(window: u64) -> impl Fn(Sent) -> Scripted {
     move |sent| if sent.size.tokens > window { refuse("Input is too long.") } else { ANSWER }
 }
 
-fn in_turn<const N: usize>(responses: [Response; N]) -> impl FnMut(Sent) -> Response {
+fn in_turn<const N: usize>(responses: [Scripted; N]) -> impl FnMut(Sent) -> Scripted {
     let mut responses = responses.into_iter();
     move |_| responses.next().unwrap_or(ANSWER)
 }
@@ -147,7 +147,7 @@ impl Guard {
         (conversation, call)
     }
 
-    fn play(&self, history: &Value, mut server: impl FnMut(Sent) -> Response) -> Played {
+    fn play(&self, history: &Value, mut server: impl FnMut(Sent) -> Scripted) -> Played {
         let (mut conversation, mut call) = self.begin(history);
         let (mut sent, mut end) = (Vec::new(), NextMove::Resend);
         while matches!(end, NextMove::Resend) {
@@ -186,21 +186,21 @@ impl Guard {
         &self,
         conversation: &mut Conversation,
         call: &mut ModelCall,
-        response: Response,
+        response: Scripted,
     ) -> NextMove {
         let reply = call.reply();
         match response {
-            Response::Error(status, message) => {
+            Scripted::Error(status, message) => {
                 let error = ProviderError { status: Some(status), message };
                 return call.on_error(conversation, &error, self.can_resend);
             }
-            Response::Reply(text, finish, usage) => {
+            Scripted::Reply(text, finish, usage) => {
                 let (input, output) = usage.unzip();
                 reply.on_text(text);
                 reply.on_usage(input, output);
                 reply.on_finish(finish);
             }
-            Response::Call(args, finish) => {
+            Scripted::Call(args, finish) => {
                 let index = reply.on_call("id", "read");
                 reply.on_args(index, args);
                 reply.on_finish(finish);

@@ -8,7 +8,7 @@ fn each_fault_is_mended_in_its_turn() {
     let the_loop = stopped_loop();
     history.as_array_mut().unwrap().extend(the_loop.as_array().unwrap()[1..].iter().cloned());
     let played = Guard::new().capped(9_000).play(&history, |sent| match sent {
-        Sent { size, .. } if size.bytes > 90_000 => Response::Error(413, String::new()),
+        Sent { size, .. } if size.bytes > 90_000 => Scripted::Error(413, String::new()),
         Sent { lacks_thinking: false, .. } => refuse(STALE),
         Sent { cap: Some(8_001..), .. } => refuse("max_tokens must be at most 8000"),
         Sent { size, .. } if size.tokens > 4_000 => with_window(4_000)(sent),
@@ -36,7 +36,7 @@ fn an_error_that_nothing_would_mend_passes_at_once() {
         [(400, "Unknown model"), (429, "Too many tokens, please wait"), (503, "")]
     {
         let played =
-            Guard::new().play(&reads("Go.", 30), |_| Response::Error(status, message.into()));
+            Guard::new().play(&reads("Go.", 30), |_| Scripted::Error(status, message.into()));
         assert!(played.fails_after(1), "{message}");
     }
     assert!(Guard::new().play(&reads("Go.", 0), |_| refuse("Input is too long.")).fails_after(1));
@@ -105,7 +105,7 @@ fn limits_that_led_to_no_answer_are_forgotten() {
 #[test]
 fn a_server_that_is_only_busy_takes_no_limit_back() {
     let (guard, history) = (Guard::new(), reads("Go.", 30));
-    let busy = in_turn([refuse("Input is too long."), Response::Error(503, String::new())]);
+    let busy = in_turn([refuse("Input is too long."), Scripted::Error(503, String::new())]);
     let failed = guard.play(&history, busy);
     assert_eq!(guard.play(&history, |_| ANSWER).sent[0].size, failed.sent[1].size);
 }
@@ -157,7 +157,7 @@ fn a_count_of_images_is_for_all_and_a_count_of_large_ones_is_not() {
 fn what_cannot_be_sent_again_serves_the_next_call() {
     let guard = Guard { can_resend: false, ..Guard::new() };
     let no_choice = |sent: Sent| if sent.forbids_calls { refuse("No.") } else { ANSWER };
-    let servers: [(Value, &dyn Fn(Sent) -> Response); 2] =
+    let servers: [(Value, &dyn Fn(Sent) -> Scripted); 2] =
         [(reads("One.", 30), &with_secret_window(25_000)), (stopped_loop(), &no_choice)];
     for (history, server) in servers {
         let first = guard.play(&history, server);
@@ -181,7 +181,7 @@ fn a_last_step_is_not_sent_again_for_a_fault_of_the_account_or_the_server() {
     for status in [401, 429, 500] {
         assert!(
             Guard::new()
-                .play(&stopped_loop(), |_| Response::Error(status, "No.".into()))
+                .play(&stopped_loop(), |_| Scripted::Error(status, "No.".into()))
                 .fails_after(1)
         );
     }
@@ -250,7 +250,7 @@ fn observing_sends_nothing_again_and_learns_no_limit() {
     let (guard, history) = (Guard::with(&json!({ "observe": true })), reads("Go.", 30));
     let refused = guard.play(&history, with_window(16_000));
     assert!(refused.fails_after(1));
-    for reply in [Response::Reply("", "tool_use", None), Response::Reply("The", "length", None)] {
+    for reply in [Scripted::Reply("", "tool_use", None), Scripted::Reply("The", "length", None)] {
         let played = guard.play(&history, in_turn([reply]));
         assert!(played.is_answered_after(1));
         assert_eq!((played.sent[0].size, played.sent[0].cap), (refused.sent[0].size, None));

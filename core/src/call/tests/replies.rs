@@ -1,11 +1,11 @@
-use super::Response::{Call, Reply};
+use super::Scripted::{Call, Reply};
 use super::*;
 
 const RUNAWAY: &str = "Let me check the log once more. ";
 
 #[test]
 fn a_reply_that_contradicts_itself_is_asked_for_once_more() {
-    let faults: [(fn() -> Response, &str); 4] = [
+    let faults: [(fn() -> Scripted, &str); 4] = [
         (|| Reply("", "tool_use", None), "missing_call"),
         (|| Reply("I will read it.", "tool_calls", None), "missing_call"),
         (|| Reply("", "MALFORMED_FUNCTION_CALL", None), "malformed_call"),
@@ -54,7 +54,7 @@ fn the_first_reply_stands_if_the_second_try_fails() {
     for first in [Reply("", "tool_use", None), Reply("The first part", "length", Some((40, 1_024)))]
     {
         let played = Guard::new()
-            .play(&reads("Go.", 1), in_turn([first, Response::Error(500, String::new())]));
+            .play(&reads("Go.", 1), in_turn([first, Scripted::Error(500, String::new())]));
         assert!(played.is_answered_after(2), "{played:?}");
     }
 }

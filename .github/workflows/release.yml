@@ -29,6 +29,7 @@ jobs:
       - uses: actions/setup-python@v7
         with:
           python-version: '3.13'
+      - run: sudo apt-get update && sudo apt-get install --yes valkey-server valkey-tools
       - run: npm run test:release
 
   build:

@@ -131,7 +131,8 @@ impl<'a> SourceScan<'a> {
             starts_with_word && !CONTROL.contains(&first) && !code.ends_with([';', '.']);
         let has_signature = may_define && code.contains('(') && !code.starts_with("self.");
         let is_certain = has_keyword || (has_signature && code.ends_with('{'));
-        if !is_certain && !has_signature && !(may_define && indent == 0 && is_code) {
+        let may_open_block = has_signature || (may_define && indent == 0 && is_code);
+        if !is_certain && !may_open_block {
             return;
         }
         let has_own_number = numbered.is_some_and(|(number, _)| number == shown.number);

@@ -161,12 +161,10 @@ fn for_each_term<'a>(text: &'a str, mut visit: impl FnMut(Term<'a>)) {
             let score = kind * boost / (1.0 + float(text.len()) / weight::COSTLY_BYTES);
             visit(Term { text, key, kind, at: start, score });
         };
-        match kind_of(word, &text[at..]) {
-            Some(kind) => offer(word, kind),
-            None if is_named => {
-                name_at(&text[start..]).into_iter().for_each(|it| offer(it, weight::ONLY_NAMED))
-            }
-            None => {}
+        if let Some(kind) = kind_of(word, &text[at..]) {
+            offer(word, kind);
+        } else if is_named && let Some(name) = name_at(&text[start..]) {
+            offer(name, weight::ONLY_NAMED);
         }
     }
 }
@@ -177,7 +175,7 @@ fn first_word(text: &str) -> &str {
     let ends_word = |&(at, letter): &(usize, char)| {
         let joins_time = is_time
             && letter == ':'
-            && text[at..].as_bytes().get(1).is_some_and(u8::is_ascii_digit);
+            && text.as_bytes()[at..].get(1).is_some_and(u8::is_ascii_digit);
         !(letter.is_alphanumeric() || matches!(letter, '_' | '.' | '@' | '-') || joins_time)
     };
     let end = text.char_indices().find(ends_word).map_or(text.len(), |(at, _)| at);

@@ -15,7 +15,7 @@ mod search;
 mod tests;
 mod tool;
 
-pub(crate) use crate::preview::{NAME_CHARS, output_name};
+pub(crate) use crate::preview::output_name;
 pub(crate) use dir::OutputDir;
 pub(crate) use fork_safe::ForkSafeMutex;
 pub(crate) use read::{read_file, read_text, requested_name};

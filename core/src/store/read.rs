@@ -64,11 +64,10 @@ pub(crate) fn read_text(
 }
 
 fn parse(args: &Value) -> Result<(PageRequest, String), String> {
-    let mut request = PageRequest::parse(args)?;
+    let request = PageRequest::parse(args)?;
     let lowercase = request.path.to_ascii_lowercase();
     let name = output_names_in(&lowercase).last().filter(|_| lowercase.len() <= MAX_PATH_BYTES);
     let name = name.ok_or_else(|| not_an_output(&request.path))?.to_owned();
-    request.path = request.path.trim().to_owned();
     Ok((request, name))
 }
 

@@ -34,7 +34,7 @@ impl PageRequest {
         // Some models fill every parameter, with null or "" for those that they don't mean.
         for (key, value) in args.iter().filter(|(_, value)| !value.is_null() && *value != "") {
             match &*Naming::Snake.spell(key) {
-                PATH => path = Some(text(PATH, value)?),
+                PATH => path = Some(text(PATH, value)?.trim().to_owned()),
                 PATTERN => pattern = Some(text(PATTERN, value)?),
                 LINE_OFFSET => line = Some(number(LINE_OFFSET, value)?),
                 CHAR_OFFSET => char = Some(number(CHAR_OFFSET, value)?),

@@ -22,19 +22,25 @@ pub(crate) fn chars_begun_by(byte: u8) -> u8 {
 
 /// The longest start of `text` within `chars`.
 pub(crate) fn first_chars(text: &str, chars: usize) -> &str {
+    // No character is shorter than a byte.
+    if text.len() <= chars {
+        return text;
+    }
     let ascii = text.get(..chars).filter(|start| start.is_ascii());
     ascii.unwrap_or_else(|| text.split_at(bytes_within(text.chars(), chars)).0)
 }
 
 /// The longest end of `text` within `chars`.
 pub(crate) fn last_chars(text: &str, chars: usize) -> &str {
-    text.split_at(text.len().saturating_sub(bytes_within(text.chars().rev(), chars))).1
+    let last_bytes = |bytes| text.get(text.len().saturating_sub(bytes)..);
+    let quick = last_bytes(chars).filter(|end| text.len() <= chars || end.is_ascii());
+    quick.or_else(|| last_bytes(bytes_within(text.chars().rev(), chars))).unwrap_or_default()
 }
 
-fn bytes_within(letters: impl Iterator<Item = char>, mut room: usize) -> usize {
+fn bytes_within(letters: impl Iterator<Item = char>, mut chars_left: usize) -> usize {
     letters
         .map_while(|letter| {
-            room = room.checked_sub(letter.len_utf16())?;
+            chars_left = chars_left.checked_sub(letter.len_utf16())?;
             Some(letter.len_utf8())
         })
         .sum()

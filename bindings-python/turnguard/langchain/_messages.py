@@ -215,10 +215,10 @@ def _is_self_contained(reply: AIMessage) -> bool:
     ids = {it["id"] for it in calls_in(reply)}
     open_calls = {_call_id(it) for it in blocks_of(reply) if it.get("type") in _CALLS} - ids
     for it in cast(list[Block], reply.content_blocks):
+        if _is_unknown(it) and _call_id(it["value"]) is None:
+            return False
         # A tool search makes tools known to the steps after it.
-        if (_is_unknown(it) and _call_id(it["value"]) is None) or "tool_search" in it.get(
-            "name", ""
-        ):
+        if it["type"] == "server_tool_call" and "tool_search" in it["name"]:
             return False
         if it["type"] in ("server_tool_call", "server_tool_result"):
             open_calls ^= {it.get("tool_call_id") or it.get("id")}

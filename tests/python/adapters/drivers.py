@@ -6,6 +6,7 @@ answers the approvals that it is waiting for. `go_on` runs from a history of `(r
 
 import asyncio
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from uuid import uuid4
 
@@ -36,7 +37,7 @@ from pydantic_ai.messages import (
 )
 from pydantic_ai.models.anthropic import AnthropicModel
 from pydantic_ai.models.bedrock import BedrockConverseModel
-from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
 from pydantic_ai.providers.anthropic import AnthropicProvider
 from pydantic_ai.providers.bedrock import BedrockProvider
 from pydantic_ai.providers.openai import OpenAIProvider
@@ -125,6 +126,10 @@ class LangChain(Driver):
         texts = [it.text async for it, source in events if source["langgraph_node"] == "model"]
         return self._reply(self.agent.get_state(thread).values, thread, "".join(texts))
 
+    def outputs(self, reply):
+        messages = self.agent.get_state(reply.native).values["messages"]
+        return [it.content for it in messages if it.type == "tool"]
+
     def go_on(self, *history):
         def message(role, *given):
             if role == "result":
@@ -147,6 +152,10 @@ class LangChain(Driver):
 
 class LangChainClaude(LangChain):
     model = staticmethod(chat_anthropic)
+
+
+class LangChainResponses(LangChain):
+    model = staticmethod(partial(chat_openai, use_responses_api=True))
 
 
 def bedrock(url, service="bedrock-runtime"):
@@ -207,6 +216,10 @@ class PydanticAI(Driver):
             output = await result.get_output()
             return Reply(output, result, output, pydantic_adapter.stop_of(result))
 
+    def outputs(self, reply):
+        parts = (part for it in reply.native.all_messages() for part in it.parts)
+        return [it.content for it in parts if isinstance(it, ToolReturnPart)]
+
     def go_on(self, *history):
         def message(role, *given):
             if role == "call":
@@ -232,6 +245,13 @@ class PydanticAI(Driver):
 
 class PydanticAIClaude(PydanticAI):
     model = staticmethod(pydantic_claude)
+
+
+class PydanticAIResponses(PydanticAI):
+    @staticmethod
+    def model(url, settings):
+        provider = OpenAIProvider(openai_client=AsyncOpenAI(base_url=url, **CLIENT))
+        return OpenAIResponsesModel("gpt-5.5", provider=provider, settings=settings)
 
 
 class PydanticAIConverse(PydanticAI):
@@ -279,6 +299,9 @@ class OpenAIAgents(Driver):
         raw = [it.data async for it in result.stream_events() if it.type == "raw_response_event"]
         texts = [it.delta for it in raw if it.type == "response.output_text.delta"]
         return self._reply(result, "".join(texts))
+
+    def outputs(self, reply):
+        return [it["output"] for it in reply.native.to_input_list() if "output" in it]
 
     def go_on(self, *history):
         def item(role, *given):

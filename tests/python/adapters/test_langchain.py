@@ -19,7 +19,7 @@ from langchain.agents.middleware import (
 )
 from langchain.agents.structured_output import ToolStrategy
 from langchain_core.language_models import GenericFakeChatModel
-from langchain_core.messages import ToolMessage
+from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.errors import GraphRecursionError
@@ -107,6 +107,14 @@ def test_what_other_middleware_has_blanked_may_be_read_again(build, server):
     blanking = ContextEditingMiddleware(edits=[ClearToolUsesEdit(trigger=1, keep=2)])
     build(look, outer=[blanking]).invoke(GO)
     assert (len(server.requests), max(max(levels(it)) for it in server.requests[1:])) == (17, 0)
+
+
+def test_a_call_with_no_name_or_id_ends_no_run():
+    broken = {"name": None, "args": "{", "id": None, "error": None}
+    history = [("user", "go"), AIMessage("", invalid_tool_calls=[broken]), ("user", "again")]
+    model = GenericFakeChatModel(messages=iter([ANSWER]))
+    agent = create_agent(model, middleware=[TurnGuardMiddleware()])
+    assert agent.invoke({"messages": history})["messages"][-1].text == ANSWER
 
 
 def test_the_guards_state_is_not_in_the_output(build, look):

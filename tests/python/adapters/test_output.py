@@ -47,6 +47,12 @@ def test_a_model_that_listens_pages_to_the_marker_with_no_disk(
     assert (len(pages), list(tmp_path.iterdir())) == (4, [])
 
 
+def test_the_history_keeps_what_each_tool_returned(make, mode, server, look):
+    server.model, look.answer, agent = searches, LOG, make(look)
+    whole, page = agent.outputs(agent.run(mode))
+    assert (whole == LOG, f"line 4000 {MARKER}" in page) == (True, True)
+
+
 def test_the_history_serves_a_page_whatever_becomes_of_the_store(make, server, look):
     def store(name, text):
         raise OSError("no room")

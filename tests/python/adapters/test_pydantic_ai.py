@@ -1,5 +1,6 @@
 import asyncio
 import json
+from base64 import b64encode
 
 import pytest
 from provider import ANSWER, LADDER, LOG, REMINDERS, levels, looping, once
@@ -23,7 +24,7 @@ from turnguard import STOPPED_TEXT, run_saved_output_tool
 from turnguard.pydantic_ai import TurnGuardCapability
 
 from .drivers import pydantic_model
-from .test_output import saved_text
+from .test_output import saved_path, saved_text
 
 A = ("look", {"path": "a"})
 
@@ -127,6 +128,22 @@ def test_files_and_metadata_outlast_a_preview_and_a_reminder(build, server, look
     assert "level 3" in result["content"]
     assert saved_text(json.loads(result["content"])[0], tmp_path) == LOG
     assert "data:image/png" in str(shown)
+
+
+def test_an_image_that_was_cleared_comes_back_with_its_page(server):
+    def look(path: str):
+        return [f"shot {path}", BinaryContent(path.encode() * 9, media_type="image/png")]
+
+    def model(request):
+        results = [it["content"] for it in request.messages if it["role"] == "tool"]
+        if (step := len(results)) != 8:
+            return [("look", {"path": str(step)})] if step < 8 else ANSWER
+        return [("read_saved_output", {"path": saved_path(results[0])})]
+
+    server.model, guard = model, TurnGuardCapability(max_context_tokens=32_000)
+    Agent(pydantic_model(server.url), tools=[look], capabilities=[guard]).run_sync("go")
+    first = b64encode(b"0" * 9).decode()
+    assert [first in str(it.body) for it in server.requests[-2:]] == [False, True]
 
 
 def test_a_result_that_the_framework_reads_back_is_left_as_it_is(build, server, look):

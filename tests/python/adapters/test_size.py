@@ -82,3 +82,16 @@ def test_arguments_that_repeat_themselves_only_give_the_event(make, server, writ
     make(write, on_event=events.append).run("stream")
     assert write.runs == [RUNAWAY[:20_000]]
     assert [it.part for it in events if it.type == "runaway_text"] == ["call"]
+
+
+@pytest.mark.parametrize(
+    "make", ["LangChainResponses", "PydanticAIResponses", "OpenAIAgentsResponses"], indirect=True
+)
+def test_no_request_names_a_reply_that_was_hung_up_on(make, server, look):
+    server.model, server.rests_at = (lambda request: RUNAWAY), 250
+    agent = make(look)
+    first = agent.run("stream")
+    server.model = lambda request: ANSWER
+    assert agent.ask("again", after=first).output == ANSWER
+    [said] = (it for it in server.last.body["input"] if it.get("role") == "assistant")
+    assert "id" not in said

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use napi::bindgen_prelude::{Buffer, External, Utf16String};
+use napi::bindgen_prelude::{External, Uint8Array, Utf16String};
 use napi_derive::napi;
 use turnguard::bindings::{self, Exchange, Route, WireGuard};
 
@@ -71,7 +71,7 @@ pub fn advance_exchange(exchange: &ExchangeHandle) -> Result<Work> {
 }
 
 #[napi(catch_unwind)]
-pub fn take_body(exchange: &ExchangeHandle) -> Option<Buffer> {
+pub fn take_body(exchange: &ExchangeHandle) -> Option<Uint8Array> {
     lock(exchange).take_body().map(|body| body.into_bytes().into())
 }
 
@@ -96,8 +96,8 @@ pub fn on_failure(exchange: &ExchangeHandle) -> bool {
 }
 
 #[napi(catch_unwind)]
-pub fn take_output(exchange: &ExchangeHandle) -> Option<Buffer> {
-    Some(lock(exchange).take_output()).filter(|it| !it.is_empty()).map(Buffer::from)
+pub fn take_output(exchange: &ExchangeHandle) -> Option<Uint8Array> {
+    Some(lock(exchange).take_output()).filter(|it| !it.is_empty()).map(Uint8Array::from)
 }
 
 #[napi(catch_unwind)]

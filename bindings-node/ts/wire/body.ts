@@ -20,9 +20,9 @@ export async function contentOf(body: unknown): Promise<string | Uint8Array | un
 }
 
 /** Text stays text, since a `fetch` that logs or signs may expect that. */
-export function inFormOf(given: unknown, changed: Buffer): string | Uint8Array<ArrayBuffer> {
+export function inFormOf(given: unknown, changed: Uint8Array): string | Uint8Array<ArrayBuffer> {
   const isText = typeof given === 'string' && changed.length <= MAX_TEXT_BYTES;
-  return isText ? changed.toString() : (changed as Uint8Array<ArrayBuffer>);
+  return isText ? new TextDecoder().decode(changed) : (changed as Uint8Array<ArrayBuffer>);
 }
 
 /** `JSON.stringify(body)`, a message at a time. */

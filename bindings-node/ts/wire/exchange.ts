@@ -9,7 +9,7 @@ import { SLICE_LENGTH } from './body.js';
 type HeaderList = [name: string, value: string][];
 
 /** Sends the request with this body, or as it came, and with these headers in place of its own. */
-export type Send = (body: Buffer | null, headers: HeaderList) => Promise<Response>;
+export type Send = (body: Uint8Array | null, headers: HeaderList) => Promise<Response>;
 
 type Step =
   | { action: 'send'; headers: HeaderList }

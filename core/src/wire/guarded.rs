@@ -68,6 +68,7 @@ pub(super) struct Outbox {
 
 /// The response to the latest request, until it has been judged.
 #[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "there is one, inside a boxed request")]
 enum Response {
     Error(ProviderError),
     Success(Relay),
@@ -110,8 +111,8 @@ impl GuardedRequest {
         let format = guard.format.map_or_else(|| route.format(&json), Ok)?;
         let restores = restores && format == RequestFormat::Responses;
         if let Some(body) = restores.then(|| guard.unstored.restore(&json)).flatten() {
-            let restored = Self::read(guard, route, &body, false)?;
-            return Ok(Self { body, is_restored: true, ..restored });
+            let request = Self::read(guard, route, &body, false)?;
+            return Ok(Self { body, is_restored: true, ..request });
         }
         let (request, messages, info) = RequestBody::read(&json, Some(format), route.model())
             .map_err(|error| error.to_string())?;

@@ -122,7 +122,9 @@ fn read_content(message: &Value, state: &mut ReplyState) {
         match text(&part["type"]) {
             "text" => state.on_text(text(&part["text"])),
             "thinking" => {
-                items(&part["thinking"]).iter().for_each(|it| state.on_thinking(text(&it["text"])));
+                for thought in items(&part["thinking"]) {
+                    state.on_thinking(text(&thought["text"]));
+                }
             }
             _ => state.on_media(),
         }

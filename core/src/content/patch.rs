@@ -24,9 +24,10 @@ pub struct Patch {
     /// Items to put after it, likewise.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) after: Vec<Value>,
-    /// By key, or by index. An object that is not there is made.
+    /// By key, or by index. An object that is not there is made. Boxed, since a map reserves room
+    /// for eleven values and most hold one.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub(crate) within: BTreeMap<String, Patch>,
+    pub(crate) within: BTreeMap<String, Box<Patch>>,
 }
 
 impl Patch {
@@ -73,7 +74,7 @@ impl Patch {
             return [before, &*as_text(given), after].concat().into();
         }
         let untouched = Self::default();
-        let patch_for = |key: &str| self.within.get(key).unwrap_or(&untouched);
+        let patch_for = |key: &str| self.within.get(key).map_or(&untouched, Box::as_ref);
         match (&self.value, given) {
             (Some(value), _) => value.clone(),
             _ if self.within.is_empty() => given.clone(),

@@ -37,7 +37,7 @@ impl Patch {
         let untouched = Self::default();
         text.push('[');
         for (index, item) in list.items().iter().enumerate() {
-            let patch = self.within.get(&index.to_string()).unwrap_or(&untouched);
+            let patch = self.within.get(&index.to_string()).map_or(&untouched, Box::as_ref);
             if !patch.gone {
                 patch.write(Some(item), text);
                 text.push(',');
@@ -59,7 +59,7 @@ impl Patch {
             }
         };
         for (source, key, value) in members() {
-            write(source, self.within.get(key).unwrap_or(&untouched), Some(value));
+            write(source, self.within.get(key).map_or(&untouched, Box::as_ref), Some(value));
         }
         for (key, patch) in &self.within {
             if members().all(|(_, given, _)| given != key) {

@@ -6,7 +6,11 @@
 //! 1. results, which become pointers;
 //! 2. the reasoning of earlier turns;
 //! 3. whole steps, which are folded behind one note;
-//! 4. the images and files that a user sent, if the request cannot be sent with them.
+//! 4. the images and files in the user's role.
+//!
+//! The last cannot be read back, so they go only if the request cannot be sent as it is. Many
+//! screenshots then go first of all. Any batch also drops the citations and the signed thinking that
+//! it has made invalid, those of the latest step too.
 //!
 //! A batch depends on nothing but the history up to its request, so any process that reads the same
 //! history clears at the same places.
@@ -29,13 +33,13 @@ const FULL: u64 = 1_000;
 /// Above this a batch is due. The rest is for the reply, and for the error of our count.
 const NEARLY_FULL: u64 = 850;
 /// A batch that frees less is not worth a cold cache, unless the request would not fit without it.
-const LEAST_GAIN: u64 = 50;
+const LEAST_FREED: u64 = 50;
 /// Images that follow results and take more than this are a host's screenshots, not a person's.
 const MANY_SCREENSHOTS: u64 = 250;
 /// So many of the latest stay in any case.
 const KEPT_SCREENSHOTS: usize = 2;
 
-// In percent of the room that is not taken for good:
+// In percent of the room that is left beside what cannot be cleared:
 /// What a batch leaves in use.
 const AFTER_POINTERS: u64 = 35;
 /// If the old steps still take more, pointers were not enough.
@@ -78,7 +82,7 @@ pub(super) fn make_room(
         }
     }
     let before = before.filter(|_| clearer.has_cleared)?;
-    for index in std::mem::take(&mut clearer.state.candidates.bound) {
+    for index in std::mem::take(&mut clearer.state.candidates.dropped_by_any_batch) {
         if clearer.layout.shown[index] == Shown::Whole {
             clearer.show(index, Shown::Dropped);
         }
@@ -132,7 +136,7 @@ impl Clearer<'_> {
         self.layout.shown[index] = shown;
     }
 
-    /// The latest step is never cleared. But what its results refer to may be, and one of them may
+    /// The latest step's results are never cleared. But what its results refer to may be, and one of them may
     /// be too large for any room that can be made.
     fn prepare_latest_step(&mut self, gauge: Gauge) {
         let (rules, mut results) =
@@ -175,11 +179,13 @@ impl Clearer<'_> {
         if self.load(gauge, self.total()) <= gauge.due {
             return;
         }
-        self.clear_screenshots(gauge);
-        let gain = self.load(gauge, self.state.clearable);
+        if self.load(gauge, self.total()) > FULL {
+            self.clear_screenshots(gauge);
+        }
+        let clearable = self.load(gauge, self.state.clearable);
         if self.has_cleared
-            || gain >= LEAST_GAIN
-            || gain > 0 && self.load(gauge, self.total()) > FULL
+            || clearable >= LEAST_FREED
+            || clearable > 0 && self.load(gauge, self.total()) > FULL
         {
             self.clear_old_steps(gauge);
         }
@@ -202,9 +208,9 @@ impl Clearer<'_> {
 
     fn clear_old_steps(&mut self, gauge: Gauge) {
         let latest = self.sum(self.history.step_range(self.latest()));
-        let for_good = self.load(gauge, self.total().minus(self.state.clearable).minus(latest));
-        let room = gauge.due.saturating_sub(for_good);
-        let share = |percent| for_good.saturating_add(room.saturating_mul(percent) / 100);
+        let unclearable = self.load(gauge, self.total().minus(self.state.clearable).minus(latest));
+        let room = gauge.due.saturating_sub(unclearable);
+        let share = |percent| unclearable.saturating_add(room.saturating_mul(percent) / 100);
         let old_steps_exceed = |it: &Self, percent| {
             it.load(gauge, it.total().minus(latest)) > share(percent)
                 || it.load(gauge, it.total()) > gauge.due
@@ -224,6 +230,8 @@ impl Clearer<'_> {
         }
         if old_steps_exceed(self, FOLD_FROM) {
             self.fold_while(gauge, |it| old_steps_exceed(it, AFTER_FOLDING));
+            // The note takes room too.
+            while self.fold_while(gauge, |it| it.load(gauge, it.total()) > gauge.due) {}
         }
     }
 
@@ -261,12 +269,13 @@ impl Clearer<'_> {
         spared.into_iter().rev().for_each(|it| queue(&mut self.state.candidates).push_front(it));
     }
 
-    fn fold_while(&mut self, gauge: Gauge, is_over: impl Fn(&Self) -> bool) {
+    /// Returns whether it folded any step.
+    fn fold_while(&mut self, gauge: Gauge, is_over: impl Fn(&Self) -> bool) -> bool {
         let (history, previous) = (self.history, self.layout.current_fold());
         // A note for a few small steps would take more than they do.
         let least = (gauge.read)(self.state.pointer).saturating_mul(4);
         if previous.is_none() && (gauge.read)(self.state.clearable) <= least {
-            return;
+            return false;
         }
         let mut steps = Vec::new();
         while is_over(self)
@@ -284,7 +293,7 @@ impl Clearer<'_> {
                 self.last_result.max(history.results(step).next_back().map(|it| it.0));
             steps.push(step);
         }
-        let Some(&last) = steps.last() else { return };
+        let Some(&last) = steps.last() else { return false };
         let earlier = previous.map(|fold| &mut self.layout.folds[fold]).map(|fold| {
             fold.note_at = None;
             fold.name.clone()
@@ -296,10 +305,11 @@ impl Clearer<'_> {
         self.layout.folds.push(Fold { steps, previous, name, note_at });
         let note =
             stand_in::for_folds(self.rules, history, &self.layout.folds, number, path.as_deref());
-        let note = RequestSize::of_text(self.rules.counter, &note).plus(RequestSize::FRAME);
+        let note = RequestSize::of_text(self.rules.token_counter, &note).plus(RequestSize::FRAME);
         self.state.meter.total = self.total().minus(self.state.note).plus(note);
         self.state.note = note;
         self.has_cleared = true;
+        true
     }
 
     /// The note joins the first result after the folded steps. A message of its own would put two

@@ -28,7 +28,7 @@ pub(super) struct Clearing {
     /// full of what must stay costs no search at every step.
     pub(super) clearable: RequestSize,
     /// Each entry's part of that.
-    gains: Vec<RequestSize>,
+    clearable_parts: Vec<RequestSize>,
     pub(super) candidates: Candidates,
 }
 
@@ -43,7 +43,7 @@ pub(super) struct Candidates {
     /// The same, anywhere else.
     pub(super) attachments: VecDeque<usize>,
     /// Citations, and thinking that is signed: they are valid only while nothing before them changes.
-    pub(super) bound: Vec<usize>,
+    pub(super) dropped_by_any_batch: Vec<usize>,
 }
 
 impl Clearing {
@@ -54,10 +54,10 @@ impl Clearing {
             meter: Meter::new(preamble),
             steps: 0,
             preamble,
-            pointer: RequestSize::of_text(rules.counter, &pointer).plus(RequestSize::FRAME),
+            pointer: RequestSize::of_text(rules.token_counter, &pointer).plus(RequestSize::FRAME),
             note: RequestSize::default(),
             clearable: RequestSize::default(),
-            gains: Vec::new(),
+            clearable_parts: Vec::new(),
             candidates: Candidates::default(),
         }
     }
@@ -85,12 +85,14 @@ impl Clearing {
                     (self.meter.total, self.meter.report) = (self.preamble, None);
                     (self.clearable, self.note, self.candidates) = Default::default();
                 }
-                EntryKind::Citations => self.candidates.bound.push(index),
-                EntryKind::Thinking(_) if rules.binds_thinking => self.candidates.bound.push(index),
+                EntryKind::Citations => self.candidates.dropped_by_any_batch.push(index),
+                EntryKind::Thinking(_) if rules.binds_thinking => {
+                    self.candidates.dropped_by_any_batch.push(index)
+                }
                 _ => {}
             }
             self.meter.sizes.push(RequestSize::default());
-            self.gains.push(RequestSize::default());
+            self.clearable_parts.push(RequestSize::default());
             self.meter.resize(index, measure(rules, history, index, layout.shown[index]));
         }
     }
@@ -103,18 +105,18 @@ impl Clearing {
         self.candidates.steps.extend(may_fold.then_some(step));
         for index in history.step_range(step) {
             let (entry, size) = (&history.entries[index], self.meter.sizes[index]);
-            let mut gain = RequestSize::default();
+            let mut freed = RequestSize::default();
             match &entry.kind {
                 EntryKind::Result(result) if self.is_worth_a_pointer(rules, result, size) => {
                     self.candidates.results.push_back(index);
-                    gain = size.minus(self.pointer);
+                    freed = size.minus(self.pointer);
                 }
                 // Some providers refuse a call that comes without its reasoning.
                 EntryKind::Thinking(it)
                     if !info.has_calls && !info.is_pinned && !it.is_required =>
                 {
                     self.candidates.reasoning.push_back(index);
-                    gain = size;
+                    freed = size;
                 }
                 EntryKind::User(user) if user.form == UserForm::Media => {
                     let Candidates { screenshots, attachments, .. } = &mut self.candidates;
@@ -122,8 +124,9 @@ impl Clearing {
                 }
                 _ => {}
             }
-            self.gains[index] = if may_fold && is_folded_with_step(entry) { size } else { gain };
-            self.clearable = self.clearable.plus(self.gains[index]);
+            self.clearable_parts[index] =
+                if may_fold && is_folded_with_step(entry) { size } else { freed };
+            self.clearable = self.clearable.plus(self.clearable_parts[index]);
         }
     }
 
@@ -134,18 +137,19 @@ impl Clearing {
         size: RequestSize,
     ) -> bool {
         result.may_change()
-            && !result.is_gone()
+            && !result.is_cleared()
             && !result.is_kept(&rules.settings)
             && size.tokens > self.pointer.tokens.saturating_mul(2)
     }
 
     /// The entry at `index` now takes `size`.
     pub(super) fn resize(&mut self, index: usize, size: RequestSize) {
-        // An entry that could go whole still can, with its step. Of any other, no more can go.
-        let can_go_whole = self.gains[index] == self.meter.sizes[index];
-        let gain = if can_go_whole { size } else { RequestSize::default() };
-        self.clearable = self.clearable.minus(self.gains[index]).plus(gain);
-        self.gains[index] = gain;
+        // An entry that could go whole still can, with its step. Any other has now become a pointer,
+        // and has nothing more to give.
+        let can_go_whole = self.clearable_parts[index] == self.meter.sizes[index];
+        let freed = if can_go_whole { size } else { RequestSize::default() };
+        self.clearable = self.clearable.minus(self.clearable_parts[index]).plus(freed);
+        self.clearable_parts[index] = freed;
         self.meter.resize(index, size);
     }
 }

@@ -16,6 +16,15 @@ use crate::step::{Plan, TextSteps, Turn, fate_of};
 /// A server that clears old results by itself keeps the latest three by default.
 const STEPS_THAT_A_SERVER_KEEPS: u64 = 3;
 
+/// What came of a step that the model took after the stop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum AfterStop {
+    /// Its calls were refused.
+    Refused,
+    /// The caller went on with the loop.
+    Ignored,
+}
+
 #[derive(Debug)]
 pub(super) struct StepCounter {
     settings: Arc<Settings>,
@@ -25,8 +34,7 @@ pub(super) struct StepCounter {
     /// A loop of replies without calls looks like many turns, so it is counted across them.
     text_steps: TextSteps,
     stop: Option<Stop>,
-    /// What has become of the calls that the model made after the stop, if it made any.
-    pub(super) after_stop: Option<Fate>,
+    pub(super) after_stop: Option<AfterStop>,
     /// Another guard has cleared or mended the history, so not all that happened is in it.
     is_second_guard: bool,
 }
@@ -80,7 +88,7 @@ impl StepCounter {
         // A result that has been cleared may have lost its reminder, and is too old for another.
         let is_reminded = step.iter().any(|entry| {
             entry.user().is_some_and(|it| it.has_reminder)
-                || entry.result().is_some_and(|it| it.has_earlier_notes() || it.is_gone())
+                || entry.result().is_some_and(|it| it.has_earlier_notes() || it.is_cleared())
         });
         let was_stopped = self.turn.stopped();
         let mut results = Vec::new();
@@ -90,7 +98,7 @@ impl StepCounter {
             // What a framework says to the answer of a stopped turn is nothing new.
             let is_last_answer = was_stopped && result.call.as_ref().is_some_and(|it| it.is_answer);
             if is_last_answer {
-                self.after_stop = Some(Fate::Refused);
+                self.after_stop = Some(AfterStop::Refused);
             }
             if is_last_answer || result.is_hosted() {
                 result.counted = Some(Counted::default());
@@ -121,8 +129,8 @@ impl StepCounter {
             result.counted = Some(Counted { plan, turn: (self.turn_number, self.turn.steps()) });
         }
         self.stop = stop_in(&events).or(self.stop).filter(|_| self.turn.stopped());
-        let fate = if has_run { Fate::Ran } else { Fate::Refused };
-        self.after_stop = (was_stopped && self.turn.stopped()).then_some(fate);
+        let after_stop = if has_run { AfterStop::Ignored } else { AfterStop::Refused };
+        self.after_stop = (was_stopped && self.turn.stopped()).then_some(after_stop);
         // The guard that cleared them forgot them then.
         if has_pointer {
             self.turn.forget();
@@ -179,7 +187,7 @@ impl StepCounter {
         let Some(user) = last_words else { return Vec::new() };
         if !self.turn.stopped() {
             // A stop that stood, and that a text step confirms, has been ignored.
-            self.after_stop = (plan.stop_turn && self.stop.is_some()).then_some(Fate::Ran);
+            self.after_stop = (plan.stop_turn && self.stop.is_some()).then_some(AfterStop::Ignored);
             self.stop = stop_in(&plan.events).filter(|_| plan.stop_turn);
         }
         let events = std::mem::take(&mut plan.events);

@@ -17,11 +17,11 @@ pub struct RequestEdits {
     pub stop: Option<Stop>,
     /// The tools stay, and the tool choice is to be "none".
     pub forbids_calls: bool,
-    /// The last step has been, and the caller has gone on with the loop.
+    /// The turn was stopped and has had its last step, and the caller has gone on with the loop.
     pub is_past_stop: bool,
     /// What is new in this request.
     pub events: Vec<Event>,
-    /// What happened in earlier steps, and this conversation has not told yet.
+    /// What happened in earlier steps. It is whole only in a conversation's first request.
     #[serde(skip)]
     pub earlier_events: Vec<Event>,
 }

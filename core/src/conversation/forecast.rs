@@ -108,12 +108,12 @@ impl Forecaster {
     fn given_size(&self, index: usize) -> RequestSize {
         let Conversation { planner: Planner { rules, .. }, history, .. } = &self.conversation;
         let own = match &history.entries[index].kind {
-            EntryKind::User(user) => RequestSize::of(rules.counter, &user.content),
+            EntryKind::User(user) => RequestSize::of(rules.token_counter, &user.content),
             EntryKind::Result(result) if !result.is_hosted() && result.has_media => {
-                RequestSize::of(rules.counter, &result.own.output)
+                RequestSize::of(rules.token_counter, &result.own.output)
             }
             EntryKind::Result(result) if !result.is_hosted() => {
-                RequestSize::of_text(rules.counter, result.text())
+                RequestSize::of_text(rules.token_counter, result.text())
             }
             _ => return meter::measure(rules, history, index, Shown::Whole),
         };

@@ -11,7 +11,7 @@ use crate::preview::Cut;
 
 /// A shorter result costs little more than the line that would stand for it.
 const MIN_REPEATED_BYTES: usize = 1_500;
-/// A model that asks for something a second time may have lost sight of it, so it gets it again.
+/// So many copies of a result are shown, since a model that asks again may have lost sight of the first.
 const TIMES_SHOWN: usize = 2;
 
 const KEEPS_ITS_SHAPE: &str = "the result is too long, but must keep its shape";

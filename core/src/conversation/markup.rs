@@ -27,7 +27,9 @@ fn is_tagged_call(text: &str) -> bool {
     let name = tag.split([' ', '=']).next().unwrap_or(tag).to_ascii_lowercase();
     let is_tag = text.starts_with('<') || name.contains('_');
     // It ends as markup does, unless the cap cut it before anything was closed.
-    let has_no_words_after = rest.ends_with(['>', '}', ']', ')']) || !rest.contains("</");
+    let goes_on_in_words = rest.starts_with([' ', ',', '.']) && !rest.contains('{');
+    let is_cut = !rest.contains("</") && !goes_on_in_words;
+    let has_no_words_after = rest.ends_with(['>', '}', ']', ')']) || is_cut;
     is_tag
         && tag.len() <= MAX_TAG_BYTES
         && TAG_WORDS.iter().any(|word| name.contains(word))
@@ -64,6 +66,7 @@ mod tests {
             "I would call <tool_call>read</tool_call>, but may not.",
             "<tool_call>read</tool_call> is what failed, because the disk is full.",
             "[Function keys] are not mapped (see above)",
+            "<channel> is required in an RSS feed.",
             "<answer>The disk is full.</answer>",
             "{\"name\": \"Ada\", \"age\": 36}",
         ] {

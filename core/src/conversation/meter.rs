@@ -15,7 +15,7 @@ const ONE: u64 = 1_000;
 /// No tokenizer is further from our count than this. A report outside it is of another history,
 /// or the sum of several prompts.
 const PLAUSIBLE_RATIOS: std::ops::RangeInclusive<u64> = 450..=2_000;
-/// A cap is cut by our count and one part in this many, since the count may be a little low.
+/// Our count may be a little low, so for a cap it is raised by one part in this many.
 const MARGIN_PARTS: u64 = 8;
 
 #[derive(Debug)]
@@ -71,7 +71,7 @@ pub(super) fn measure(
     index: usize,
     shown: Shown,
 ) -> RequestSize {
-    let counter = rules.counter;
+    let counter = rules.token_counter;
     let own = match &history.entries[index].kind {
         _ if matches!(shown, Shown::Folded | Shown::Dropped) => return RequestSize::default(),
         EntryKind::Citations | EntryKind::Usage(_) | EntryKind::Pin => {
@@ -104,7 +104,7 @@ fn measure_result(
     result: &ResultEntry,
     shown: Shown,
 ) -> RequestSize {
-    let of_text = |text: &str| RequestSize::of_text(rules.counter, text);
+    let of_text = |text: &str| RequestSize::of_text(rules.token_counter, text);
     let path = || rules.planned_path(stand_in::saved_name(result, shown));
     let text = (shown != Shown::Whole)
         .then(|| stand_in::for_result(rules, history, result, shown, path()));
@@ -113,12 +113,12 @@ fn measure_result(
         Some(pointer) if shown == Shown::Pointer => return of_text(&pointer),
         Some(_) if result.has_media => {
             return RequestSize::of(
-                rules.counter,
+                rules.token_counter,
                 &result.edited(text.as_deref()).unwrap_or_default(),
             );
         }
         Some(text) => of_text(&text),
-        None if result.has_media => RequestSize::of(rules.counter, &result.own.output),
+        None if result.has_media => RequestSize::of(rules.token_counter, &result.own.output),
         None => of_text(result.text()),
     };
     if result.is_hosted() {

@@ -67,8 +67,8 @@ pub use size::{Limits, RequestSize};
 
 use crate::call::cap::ContextUsage;
 use crate::event::{Event, EventKind};
-use crate::loops::Fate;
 use crate::task::{StoreAnswer, TaskState};
+use counting::AfterStop;
 use entry::EntryKind;
 use history::History;
 use layout::Shown;
@@ -98,7 +98,7 @@ pub struct Conversation {
 #[derive(Debug)]
 struct SentRequest {
     events: Vec<Event>,
-    /// Its size, if new limits have made the next try another request.
+    /// Its size before the limits changed, if they have.
     size: Option<RequestSize>,
 }
 
@@ -131,8 +131,8 @@ impl Conversation {
         if rewrite.carry_over(&mut history.entries[kept_entries..], settings.max_chars) {
             self.planner.counter.turn.forget();
         }
-        let has_grown = history.step_range(reopened).end > kept_entries;
-        self.planner.take_back_from(if has_grown { 0 } else { kept_entries });
+        let last_kept_step_grew = history.step_range(reopened).end > kept_entries;
+        self.planner.take_back_from(if last_kept_step_grew { 0 } else { kept_entries });
         self.planner.set_preamble(&info);
         self.info = info;
         self.sent = None;
@@ -216,7 +216,7 @@ impl Conversation {
             request.edits = rendered.edits;
             request.stop = counter.stop();
             request.forbids_calls = request.stop.is_some() && !self.info.calls_stay_allowed;
-            request.is_past_stop = counter.after_stop == Some(Fate::Ran);
+            request.is_past_stop = counter.after_stop == Some(AfterStop::Ignored);
         }
         TaskState::Done(request)
     }

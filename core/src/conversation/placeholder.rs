@@ -13,6 +13,7 @@ const REMOVALS: &[&str] = &[
 /// A tool has no reason to speak of its own output in these words.
 const AGES: &[&str] = &["old", "older", "earlier", "previous", "stale"];
 const THINGS: &[&str] = &["output", "result", "content", "observation", "response"];
+const UNITS: &[&str] = &["lines", "chars", "characters", "bytes"];
 const REASONS: &[&str] = &["context", "tokens", "brevity"];
 
 pub(super) fn is_placeholder(text: &str) -> bool {
@@ -27,8 +28,13 @@ pub(super) fn is_placeholder(text: &str) -> bool {
         words.any(|word| wanted.iter().any(|it| it.eq_ignore_ascii_case(word)))
     };
     let is_about_history = || has(THINGS) && (has(AGES) || has(REASONS));
+    // `[cleared]` and `[40 lines omitted]` name nothing but an output. `(removed 3 files)` does.
+    let is_bare_note = inside.is_some_and(|it| {
+        let is_one_word = it.split_whitespace().filter(|it| !it.contains(['.', '…'])).count() <= 1;
+        !it.contains([']', '>']) && (is_one_word || has(THINGS) || has(UNITS) || has(REASONS))
+    });
     matches!(inside.unwrap_or(text), "..." | "…")
-        || has(REMOVALS) && (inside.is_some() || is_about_history())
+        || has(REMOVALS) && (is_bare_note || is_about_history())
 }
 
 #[cfg(test)]
@@ -41,6 +47,8 @@ mod tests {
             "[cleared]",
             "[Old tool result content cleared]",
             "<output omitted>",
+            "[... truncated ...]",
+            "[1200 chars elided]",
             "Old environment output: (40 lines omitted)",
             "Tool result removed to save context.",
             "…",
@@ -50,6 +58,8 @@ mod tests {
         for text in [
             "Removed 0 results",
             "File removed",
+            "(removed 0 files)",
+            "[Errno 2] the result was removed (a.txt)",
             r#"{"output":"hello","truncated":false}"#,
             r#"["removed"]"#,
             "Error: the response was truncated",

@@ -98,7 +98,7 @@ impl Planner {
     fn read_back(&self, history: &mut History, step: usize) {
         for index in history.step_range(step) {
             let result = history.entries[index].result().filter(|it| it.counted.is_none());
-            let result = result.filter(|it| it.may_change() && !it.is_gone());
+            let result = result.filter(|it| it.may_change() && !it.is_cleared());
             let call =
                 result.and_then(|it| it.call.as_ref()).filter(|it| it.name == READ_SAVED_OUTPUT);
             let page = call
@@ -126,7 +126,10 @@ impl Planner {
     fn measure(&mut self, history: &History) -> &mut Clearing {
         let Self { rules, layout, preamble, .. } = self;
         let clearing = self.clearing.get_or_insert_with(|| {
-            Clearing::new(rules, preamble.iter().map(|it| RequestSize::of(rules.counter, it)).sum())
+            Clearing::new(
+                rules,
+                preamble.iter().map(|it| RequestSize::of(rules.token_counter, it)).sum(),
+            )
         });
         while clearing.steps < layout.steps {
             clearing.add_step(rules, history, layout);

@@ -164,23 +164,23 @@ impl StepCounter {
     }
 }
 
-/// A framework tells calls apart by id alone, so those with one id must have one fate.
+/// A framework tells calls apart by id alone, so those with one id must share one result.
 fn run_where_ids_clash(calls: &[Call], decisions: &mut [CallDecision]) {
-    let fate = |index: usize, decision: &CallDecision| match decision {
+    let source = |index: usize, decision: &CallDecision| match decision {
         CallDecision::Share { original, .. } => Some(*original),
         CallDecision::Refuse { .. } => None,
         CallDecision::Run | CallDecision::Drop => Some(index),
     };
     let mut by_id = HashMap::new();
     for (index, (call, decision)) in calls.iter().zip(&*decisions).enumerate() {
-        let (first, clashes) = by_id.entry(&call.id).or_insert((fate(index, decision), false));
-        *clashes |= *first != fate(index, decision);
+        let (first, clashes) = by_id.entry(&call.id).or_insert((source(index, decision), false));
+        *clashes |= *first != source(index, decision);
     }
     let clashes = |index: usize| {
         calls.get(index).and_then(|call| by_id.get(&call.id)).is_some_and(|&(_, clashes)| clashes)
     };
     for (index, decision) in decisions.iter_mut().enumerate() {
-        if clashes(index) || fate(index, decision).is_some_and(clashes) {
+        if clashes(index) || source(index, decision).is_some_and(clashes) {
             *decision = CallDecision::Run;
         }
     }

@@ -152,7 +152,7 @@ impl ResultEntry {
     }
 
     /// Whether it has been cleared already, by us or by the host.
-    pub(super) const fn is_gone(&self) -> bool {
+    pub(super) const fn is_cleared(&self) -> bool {
         matches!(self.form, ResultForm::Pointer | ResultForm::Placeholder)
     }
 
@@ -191,7 +191,7 @@ impl ResultEntry {
                 (returned, bytes)
             })
         };
-        returned.answer.take_if(|_| self.is_gone());
+        returned.answer.take_if(|_| self.is_cleared());
         returned
     }
 

@@ -95,7 +95,7 @@ impl Rewrite {
         else {
             return;
         };
-        if old.form == ResultForm::Page && !new.is_gone() {
+        if old.form == ResultForm::Page && !new.is_cleared() {
             *new = old;
             return;
         }

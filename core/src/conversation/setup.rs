@@ -81,7 +81,7 @@ pub(super) struct RequestRules {
     pub(super) settings: Arc<Settings>,
     pub(super) read_back: ReadBack,
     pub(super) writes_files: bool,
-    pub(super) counter: TokenCounter,
+    pub(super) token_counter: TokenCounter,
     pub(super) binds_thinking: bool,
     pub(super) server_keeps_history: bool,
     pub(super) server_clears_results: bool,
@@ -106,12 +106,12 @@ impl RequestRules {
         }
         let given = setup.options().max_context_tokens.filter(|&tokens| tokens > 0);
         let window = given.into_iter().chain(learned.tokens).min();
-        let counter = TokenCounter::for_model(&info.model);
+        let token_counter = TokenCounter::for_model(&info.model);
 
         let mut settings = Settings::clone(&setup.settings);
         settings.observe = false;
         settings.set_window(window.and_then(Window::new));
-        settings.preview.set_counter(counter);
+        settings.preview.set_counter(token_counter);
         settings.preview.reader = reader;
         let read_only = ToolPolicy { read_only: true, ..ToolPolicy::default() };
         settings.repeats.tools.entry(READ_SAVED_OUTPUT.to_owned()).or_insert(read_only);
@@ -126,7 +126,7 @@ impl RequestRules {
             settings: settings.into(),
             read_back,
             writes_files: (is_asked_for || read_back == ReadBack::Files) && !setup.observes(),
-            counter,
+            token_counter,
             binds_thinking: binds_thinking(&info.model),
             server_keeps_history: info.server_keeps_history,
             server_clears_results: info.server_clears_results,
@@ -138,7 +138,7 @@ impl RequestRules {
     pub(super) fn lays_out_like(&self, other: &Self) -> bool {
         let key = |it: &Self| {
             let server = (it.server_keeps_history, it.server_clears_results);
-            (it.read_back, it.counter, it.binds_thinking, server, it.limits)
+            (it.read_back, it.token_counter, it.binds_thinking, server, it.limits)
         };
         self.settings.preview == other.settings.preview && key(self) == key(other)
     }

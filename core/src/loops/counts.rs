@@ -29,6 +29,7 @@ pub(super) enum Gain {
     Stale,
     /// A new answer to a call that was just made, or one that differs only in its stamps.
     Changed,
+    /// Anything else that is new, useful or not.
     Progress,
 }
 
@@ -66,7 +67,7 @@ pub(super) struct Findings {
     calls: Vec<u64>,
     /// The last call that had a new answer, and those after it.
     calls_since_new: Vec<u64>,
-    /// How often each of those was made.
+    /// How often each of `calls_since_new` was made.
     rounds: HashMap<u64, u64>,
     most_rounds: u64,
 }
@@ -167,10 +168,10 @@ pub(super) struct Counts {
     pub(super) run: Run,
     /// The last step that made progress, and all after it.
     pub(super) since_progress: u64,
-    /// Those that met one failure, with no new answer of another kind between.
+    /// Those that met a failure, new at first and then known, with no new answer of another kind between.
     pub(super) errors: u64,
     /// The same, but there may be new answers between, from calls that only look.
-    pub(super) retries: u64,
+    pub(super) errors_since_change: u64,
     /// Those that brought nothing unseen.
     pub(super) stalls: u64,
     /// Those that got a changed answer, with the step that first made the call.
@@ -200,7 +201,10 @@ impl Counts {
             run: self.run.clone().after(step, number),
             since_progress: if is_progress { 1 } else { plus(self.since_progress, true) },
             errors: failures(self.errors, step.gain > Gain::SameError),
-            retries: failures(self.retries, step.may_have_changed_something),
+            errors_since_change: failures(
+                self.errors_since_change,
+                step.may_have_changed_something,
+            ),
             stalls: if is_unseen || is_wait { 0 } else { plus(self.stalls, is_stall) },
             changes: if is_progress { 1 } else { plus(self.changes, step.gain == Gain::Changed) },
             waits: if is_unseen { step.waits.into() } else { plus(self.waits, is_wait) },
@@ -216,7 +220,10 @@ impl Counts {
         match ladder.doubtful_stop(pattern, self.since_progress) {
             Some(verdict) if !certain.stop => verdict,
             _ if certain.level > 0 => certain,
-            _ => ladder.reminder(pattern, count).or(self.stall(step, ladder)).unwrap_or(certain),
+            _ => ladder
+                .reminder(pattern, count)
+                .or(self.other_stall(step, ladder))
+                .unwrap_or(certain),
         }
     }
 
@@ -236,7 +243,7 @@ impl Counts {
 
     /// Two more kinds of stall: a known failure among other steps, and a batch of calls that one
     /// step makes several times over.
-    fn stall(&self, step: &Findings, ladder: Ladder) -> Option<Verdict> {
+    fn other_stall(&self, step: &Findings, ladder: Ladder) -> Option<Verdict> {
         let [first, ..] = ladder.remind;
         if step.most_rounds >= first {
             let count = step.most_rounds;
@@ -244,7 +251,8 @@ impl Counts {
         }
         // Many errors in a row have reminders of their own.
         let is_among_others = self.doubt(step).0 == Pattern::SameError && self.errors < first;
-        let mut counts = [self.stalls, self.retries].into_iter().filter(|_| is_among_others);
+        let mut counts =
+            [self.stalls, self.errors_since_change].into_iter().filter(|_| is_among_others);
         counts.find_map(|count| ladder.reminder(Pattern::Stalled, count))
     }
 }

@@ -31,7 +31,7 @@ pub(super) struct Memory {
     pub(super) lines: SeenLines,
     /// The calls of a loop in a snapshot of format 1, whose answers had other noise left out.
     #[serde(with = "hex_list")]
-    pub(super) hashed_otherwise: Vec<u64>,
+    pub(super) format_1_loop_calls: Vec<u64>,
 }
 
 impl Memory {
@@ -101,8 +101,8 @@ impl Memory {
         let mut novelty = self.seen.add(with_call(hash), clock);
         // An earlier release hashed noise differently, so such an answer cannot be found again.
         // The first one is taken for the repeat that it was, and the loop keeps its count.
-        if let Some(at) = self.hashed_otherwise.iter().position(|&it| it == key) {
-            self.hashed_otherwise.swap_remove(at);
+        if let Some(at) = self.format_1_loop_calls.iter().position(|&it| it == key) {
+            self.format_1_loop_calls.swap_remove(at);
             if text.is_some_and(|text| text.contains(BLANK)) || answer.hash != answer.stampless_hash
             {
                 novelty = Novelty::Known;
@@ -162,11 +162,12 @@ fn stale_hashes(call: &Checked, answer: &Answer) -> [Option<u64>; 3] {
             });
             call.quoted.hash_without(tool, unscored)
         });
-    let is_whole_document = answer.text.is_none() && call.purpose != Purpose::Write;
+    // Of a large answer, or one with media, only the hash is kept.
+    let is_hash_only = answer.text.is_none() && call.purpose != Purpose::Write;
     [
         search_result,
         call.undescribed_key.map(|key| pair(key, answer.hash)),
-        is_whole_document.then(|| pair(!tool, answer.hash)),
+        is_hash_only.then(|| pair(!tool, answer.hash)),
     ]
 }
 

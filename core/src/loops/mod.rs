@@ -7,6 +7,8 @@
 //! Only one thing is *certain*: a call that was made before got an answer that it got before. That
 //! climbs the whole ladder. All else is a *doubt*, which gets a reminder now and then, and ends the
 //! turn only after hundreds of steps.
+//!
+//! That is the default policy. [`consecutive`] is the other, and [`replies`] counts steps without calls.
 
 mod answer;
 mod call;

@@ -35,7 +35,7 @@ pub(crate) struct RepeatRules {
     pub(crate) refuse_from: Option<u64>,
     pub(crate) max_steps: Option<u64>,
     pub(crate) tools: HashMap<String, ToolPolicy>,
-    /// agent-core keys NaN as null, calls a guard in any order, and ends a stopped turn itself.
+    /// For the drop-ins. kimi-code's engine keys NaN as null, calls a guard in any order, and ends a stopped turn itself.
     pub(crate) as_agent_core: bool,
 }
 
@@ -271,7 +271,7 @@ impl Repeats {
                 (step.verdict, step.findings.has_new)
             }
         };
-        if is_one_calls_reminder(verdict) && *step.reminded.get_or_insert(index) != index {
+        if is_told_once_a_step(verdict) && *step.reminded.get_or_insert(index) != index {
             verdict = Verdict::NONE;
         }
         self.is_out_of_steps = rules.max_steps.is_some_and(|most| memory.clock.step >= most);
@@ -302,7 +302,7 @@ impl Repeats {
             call.verdict = match step.verdict {
                 _ if call.after_stop && call.action == Action::Refuse => continue,
                 verdict if self.is_out_of_steps && !verdict.stop => out_of_steps,
-                verdict if is_one_calls_reminder(verdict) && index != reminded => Verdict::NONE,
+                verdict if is_told_once_a_step(verdict) && index != reminded => Verdict::NONE,
                 verdict => verdict,
             };
             call.verdict.stop |= call.after_stop && is_stopped_anyway;
@@ -312,7 +312,7 @@ impl Repeats {
 }
 
 /// A doubt is told once a step, though results may be finalized one by one.
-const fn is_one_calls_reminder(verdict: Verdict) -> bool {
+const fn is_told_once_a_step(verdict: Verdict) -> bool {
     verdict.pattern.is_doubtful() && !verdict.stop
 }
 

@@ -68,7 +68,7 @@ fn from_format_1(turn: &Value) -> Result<Memory, serde_json::Error> {
     let mut counts = Counts::deserialize(json!({ "lastCall": progress["latest"] }))?;
     counts.changes = count(&progress["latestSteps"]);
     counts.errors = if has_only_errors { steps } else { 0 };
-    counts.retries = count(&stall["retries"]);
+    counts.errors_since_change = count(&stall["retries"]);
     counts.stalls = count(&stall["stale"]);
     counts.since_progress = count(&turn["polls"]).max(steps).max(counts.changes).max(counts.stalls);
     Ok(Memory {
@@ -77,7 +77,7 @@ fn from_format_1(turn: &Value) -> Result<Memory, serde_json::Error> {
         streak: Deserialize::deserialize(&turn["streak"])?,
         seen: Deserialize::deserialize(&progress["seen"])?,
         lines: Option::deserialize(&stall["lines"])?.unwrap_or_default(),
-        hashed_otherwise: if run.steps > 1 { run.calls.clone() } else { Vec::new() },
+        format_1_loop_calls: if run.steps > 1 { run.calls.clone() } else { Vec::new() },
         counts: Counts { run, ..counts },
     })
 }

@@ -1,5 +1,5 @@
-//! What the words of a call and of its answer suggest. These are guesses, so they may bring a
-//! reminder or hold back a stop, but no step counts toward the stop by them alone.
+//! What the words of a call and of its answer suggest. These are guesses, so they may raise
+//! a doubt or hold back a stop, but never make a step a certain repeat.
 
 use super::expressions::Expressions;
 use crate::preview::tells_of_failure;
@@ -28,7 +28,7 @@ impl Failure {
         static EXIT_CODE: Expressions = Expressions::new(|| {
             vec![r#"(?:exit(?:ed with)?[ _-]?(?:code|status)|return[ _]?code)\\?["'>:= ]{1,3}-?\d"#]
         });
-        let exit_code = [opening(text), last_chars(text, EDGE_CHARS)]
+        let exit_code = [start_of(text), last_chars(text, EDGE_CHARS)]
             .into_iter()
             .find_map(|edge| EXIT_CODE.find_in(edge).next().map(|found| &edge[found.range()]));
         match exit_code {
@@ -131,7 +131,10 @@ pub(super) enum Purpose {
 impl Purpose {
     /// A name with verbs of two kinds, such as `search_replace`, is of the kind listed first.
     const VERBS: [(Self, &str); 4] = [
-        (Self::Write, "write create insert update delete remove replace add set put send save"),
+        (
+            Self::Write,
+            "write edit patch create insert update delete remove replace add set put send save",
+        ),
         (Self::Wait, "wait sleep poll await"),
         (Self::Search, "search grep glob find lookup"),
         (Self::Read, "read view open scroll think"),
@@ -144,7 +147,7 @@ impl Purpose {
         match named.map_or(Self::Unknown, |(purpose, _)| *purpose) {
             Self::Unknown | Self::Read if has_wait_command(arguments) => Self::Wait,
             Self::Write | Self::Unknown if is_read_only => Self::Read,
-            Self::Unknown if SEARCHES.are_in(opening(arguments)) => Self::Search,
+            Self::Unknown if SEARCHES.are_in(start_of(arguments)) => Self::Search,
             purpose => purpose,
         }
     }
@@ -161,13 +164,13 @@ fn has_word(name: &str, words: &str) -> bool {
     own.any(|own| words.split(' ').any(|word| own.eq_ignore_ascii_case(word.as_bytes())))
 }
 
-fn opening(text: &str) -> &str {
+fn start_of(text: &str) -> &str {
     first_chars(text, EDGE_CHARS)
 }
 
 /// It starts at the first word, since JSON may put its first key on the next line.
 fn first_line(text: &str) -> &str {
     let start =
-        opening(text).trim_start_matches(|it: char| it.is_whitespace() || "{[#".contains(it));
+        start_of(text).trim_start_matches(|it: char| it.is_whitespace() || "{[#".contains(it));
     start.lines().next().unwrap_or_default()
 }

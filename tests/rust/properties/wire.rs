@@ -3,7 +3,8 @@ use serde_json::{Value, json};
 use turnguard::{EventKind, Options, Placement, PreparedRequest, RequestFormat, prepare_request};
 
 use crate::requests::{
-    FORMATS, READER, Script, assert_accepted, body, call, history_key, result, step, values_in,
+    FORMATS, READER, Script, assert_accepted, body, call, history_key, result, said, step,
+    values_in,
 };
 use crate::{for_each_seed, mutated, text};
 
@@ -106,6 +107,7 @@ fn every_character_of_every_result_is_in_the_request_or_can_be_read_back() {
         for _ in 0..rng.usize(1..25) {
             script.add_step(rng);
         }
+        script.history.push(said(format, "user", "Go on."));
         let body = body(format, &["read", READER], &script.history);
         let prepared = prepare_request(&body, Some(format), options.clone()).unwrap();
         let sent = words_in(&messages(&prepared, format));
@@ -115,11 +117,7 @@ fn every_character_of_every_result_is_in_the_request_or_can_be_read_back() {
         names.dedup();
         let read: Vec<_> = names.iter().map(|name| read_back(&script, &options, name)).collect();
         for output in script.returned.iter().filter(|it| !sent.contains(*it)) {
-            assert!(
-                read.iter().any(|it| it.contains(output)),
-                "{output:.60} cannot be reached from {sent}\nREAD {}",
-                read.join("\n=====\n")
-            );
+            assert!(read.iter().any(|it| it.contains(output)), "{output:.60} cannot be reached");
             hidden += 1;
         }
         folded += usize::from(read.iter().any(|it| it.contains("[You called read]")));

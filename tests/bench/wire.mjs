@@ -1,10 +1,7 @@
-// Times prepareRequest on histories whose outputs are saved, beside parsing and printing the same body.
+// Times prepareRequest on long histories, beside parsing and printing the same body.
 // With --bodies, prints those histories for wire.py instead.
 
-import fs from 'node:fs';
-import os from 'node:os';
-import path from 'node:path';
-import { prepareRequest, SAVED_OUTPUT_TOOL } from 'turnguard';
+import { estimateTokens, prepareRequest, SAVED_OUTPUT_TOOL } from 'turnguard';
 import { median } from './workloads.mjs';
 
 const ROUNDS = 11;
@@ -48,9 +45,9 @@ async function milliseconds(work) {
   return performance.now() - start;
 }
 
-async function measure({ body, window }, outputDir) {
+async function measure({ body, window }) {
   const text = JSON.stringify(body);
-  const prepare = () => prepareRequest(body, { outputDir, maxContextTokens: window });
+  const prepare = () => prepareRequest(body, { maxContextTokens: window });
   const first = await milliseconds(prepare);
   const rounds = [];
   while (rounds.length < ROUNDS) {
@@ -65,12 +62,40 @@ async function measure({ body, window }, outputDir) {
   };
 }
 
+/** A dialogue cannot be cleared, and this one fills nine tenths of its window. */
+async function growth() {
+  const turn = (_, n) => [
+    { role: 'user', content: `Question ${n}: what did order ${n} cost, and why was it late?` },
+    { role: 'assistant', content: `Order ${n} cost ${n * 3} euros. It waited for a part.` },
+  ];
+  const time = async (turns) => {
+    const messages = Array.from({ length: turns }, turn).flat();
+    const body = { ...history(0, 1), messages };
+    const maxContextTokens = Math.round(estimateTokens(body, { model: body.model }) / 0.9);
+    const rounds = [];
+    while (rounds.length < ROUNDS)
+      rounds.push(await milliseconds(() => prepareRequest(body, { maxContextTokens })));
+    return median(rounds);
+  };
+  const [few, many] = [await time(1000), await time(10_000)];
+  return { '10,000 turns over 1,000, times': Number((many / few).toFixed(1)) };
+}
+
+async function besideLarge() {
+  const [small, large] = [history(0.02, 2000), history(10, 2000)];
+  const all = milliseconds(() => Promise.all(Array.from({ length: 6 }, () => prepareRequest(large))));
+  const one = await milliseconds(() => prepareRequest(small));
+  return {
+    'six requests of 10 MB, ms': Math.round(await all),
+    'a small one beside them, ms': Math.round(one),
+  };
+}
+
 if (process.argv.includes('--bodies')) {
   for (const workload of workloads()) console.log(JSON.stringify(workload));
 } else {
-  const outputDir = fs.mkdtempSync(path.join(os.tmpdir(), 'turnguard-bench-'));
   const rows = {};
-  for (const workload of workloads()) rows[workload.name] = await measure(workload, outputDir);
-  fs.rmSync(outputDir, { recursive: true });
+  for (const workload of workloads()) rows[workload.name] = await measure(workload);
   console.table(rows);
+  console.table({ ...(await growth()), ...(await besideLarge()) });
 }

@@ -3,7 +3,6 @@
 import json
 import statistics
 import subprocess
-import tempfile
 import time
 from pathlib import Path
 
@@ -18,11 +17,11 @@ def milliseconds(work):
     return (time.perf_counter() - start) * 1e3
 
 
-def measure(output_dir, name, body, window=None):
+def measure(name, body, window=None):
     text = json.dumps(body)
 
     def prepare():
-        prepare_request(body, output_dir=output_dir, max_context_tokens=window)
+        prepare_request(body, max_context_tokens=window)
 
     prepare()
     works = (lambda: json.dumps(json.loads(text)), prepare)
@@ -34,6 +33,5 @@ def measure(output_dir, name, body, window=None):
 
 print(f"\n{'':50} {'json':>11} {'prepare_request':>16} {'times':>6}")
 workloads = subprocess.check_output(["node", Path(__file__).with_suffix(".mjs"), "--bodies"])
-with tempfile.TemporaryDirectory() as folder:
-    for line in workloads.splitlines():
-        measure(folder, **json.loads(line))
+for line in workloads.splitlines():
+    measure(**json.loads(line))

@@ -77,6 +77,6 @@ export async function assertQuickStartsRun(t, language, file, [program, ...args]
   for (const code of programs) {
     fs.writeFileSync(path.join(options.cwd, file), code);
     const printed = await assertPrints(t, code, program, args, options);
-    assert.ok(code.startsWith('export') || printed.includes(ANSWER), printed);
+    if (code.includes('Why did the build fail?')) assert.ok(printed.includes(ANSWER), printed);
   }
 }

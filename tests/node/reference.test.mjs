@@ -36,7 +36,7 @@ test('it lists every option, and no other', () => {
 });
 
 test('its numbers are core’s defaults', () => {
-  const settings = read('core/src/settings.rs');
+  const settings = read('core/src/settings.rs') + read('core/src/preview/rules.rs');
   const constant = (name) => {
     const [, value, shift = 0] = settings.match(
       new RegExp(`const ${name}: \\w+ = ([\\d_]+)(?: << (\\d+))?;`),
@@ -48,12 +48,16 @@ test('its numbers are core’s defaults', () => {
   const numbers = [...rowsOf('Options')].filter(([, cell]) => /^`[\d[]/.test(cell));
   assert.equal(numbers.length, 8);
   for (const [option, cell] of numbers) {
-    assert.equal(names(cell)[0], ladder[option] ?? constant(snake(option).toUpperCase()), option);
+    assert.equal(
+      names(cell)[0],
+      ladder[option] ?? constant(snake(option).toUpperCase().replace('PREVIEW_', '')),
+      option,
+    );
   }
 });
 
 test('it lists every event with its fields', () => {
-  const [, kinds] = read('core/src/finalize/event.rs').match(/enum EventKind \{(.*?)\n\}/s);
+  const [, kinds] = read('core/src/event.rs').match(/enum EventKind \{(.*?)\n\}/s);
   const fields = (body) => [...body.matchAll(/^ +(\w+): /gm)].map(([, field]) => field);
   const variants = [...kinds.matchAll(/^ {4}(\w+)(?: \{([^}]*)\}|(\(Saved\)))?,$/gm)];
   const inCore = variants.map(([, kind, body = '', isSaved]) => [

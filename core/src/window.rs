@@ -42,9 +42,21 @@ impl Window {
     }
 }
 
-/// How many characters of text like `sample` make `tokens`.
-pub(crate) fn chars_in(counter: TokenCounter, tokens: u64, sample: &str) -> usize {
-    let scaled = tokens.saturating_mul(char_count(sample) as u64);
-    let chars = scaled.checked_div(counter.text(sample));
-    chars.and_then(|chars| chars.try_into().ok()).unwrap_or(usize::MAX)
+/// How many characters a token is, in some text.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Density {
+    pub(crate) chars: usize,
+    pub(crate) tokens: u64,
+}
+
+impl Density {
+    pub(crate) fn of(counter: TokenCounter, sample: &str) -> Self {
+        Self { chars: char_count(sample), tokens: counter.text(sample) }
+    }
+
+    /// How many characters of such text make `tokens`.
+    pub(crate) fn chars_in(self, tokens: u64) -> usize {
+        let chars = tokens.saturating_mul(self.chars as u64).checked_div(self.tokens);
+        chars.and_then(|chars| chars.try_into().ok()).unwrap_or(usize::MAX)
+    }
 }

@@ -51,10 +51,7 @@ function* stringify(body: object): Generator<string> {
   let comma = rest === '{}' ? '' : ',';
   for (const [key, list] of members.filter(([, value]) => Array.isArray(value))) {
     yield `${comma}${JSON.stringify(key)}:[`;
-    for (const [at, item] of list.entries()) {
-      if (at > 0) yield ',';
-      yield JSON.stringify(item) ?? 'null';
-    }
+    for (const [at, item] of list.entries()) yield (at > 0 ? ',' : '') + (JSON.stringify(item) ?? 'null');
     yield ']';
     comma = ',';
   }

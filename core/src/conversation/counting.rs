@@ -12,6 +12,7 @@ use crate::event::{Event, EventKind};
 use crate::loops::{Answer, CallHead, Fate};
 use crate::settings::Settings;
 use crate::step::{Plan, TextSteps, Turn, fate_of};
+use crate::window::Density;
 
 /// A server that clears old results by itself keeps the latest three by default.
 const STEPS_THAT_A_SERVER_KEEPS: u64 = 3;
@@ -76,7 +77,7 @@ impl StepCounter {
             self.turn.forget();
         }
         self.is_second_guard |= step.iter().any(Entry::shows_a_removal);
-        let mut events = self.count_results(step);
+        let mut events = self.count_results(rules, step);
         events.extend(self.count_user_text(step));
         if rules.server_clears_results {
             self.turn.forget_before(self.turn.steps().saturating_sub(STEPS_THAT_A_SERVER_KEEPS));
@@ -84,7 +85,7 @@ impl StepCounter {
         Some(events)
     }
 
-    fn count_results(&mut self, step: &mut [Entry]) -> Vec<Event> {
+    fn count_results(&mut self, rules: &RequestRules, step: &mut [Entry]) -> Vec<Event> {
         // A result that has been cleared may have lost its reminder, and is too old for another.
         let is_reminded = step.iter().any(|entry| {
             entry.user().is_some_and(|it| it.has_reminder)
@@ -113,7 +114,7 @@ impl StepCounter {
         let has_pointer = results.iter().any(|it| it.form == ResultForm::Pointer);
 
         let mut events = Vec::new();
-        let plans = self.run_engine(&results);
+        let plans = self.run_engine(rules, &results);
         let has_run = results.iter().any(|it| it.fate() == Fate::Ran);
         for (result, mut plan) in results.into_iter().zip(plans) {
             // A refusal was told when it was decided.
@@ -138,7 +139,7 @@ impl StepCounter {
         events
     }
 
-    fn run_engine(&mut self, results: &[&mut ResultEntry]) -> Vec<Plan> {
+    fn run_engine(&mut self, rules: &RequestRules, results: &[&mut ResultEntry]) -> Vec<Plan> {
         let fates: Vec<_> = results.iter().map(|result| result.fate()).collect();
         self.turn.begin_step();
         for (result, &fate) in results.iter().zip(&fates) {
@@ -154,7 +155,9 @@ impl StepCounter {
         for (index, (result, fate)) in results.iter().zip(fates).enumerate() {
             let mut returned = result.returned();
             returned.answer.take_if(|_| result.call.is_none());
-            self.turn.weigh(index, result.text());
+            let size = rules.limits.tokens.map(|_| result.text_size(rules.token_counter));
+            let density = size.map(|size| Density { chars: returned.chars, tokens: size.tokens });
+            self.turn.weigh(index, result.text(), density);
             self.turn.judge(index, Some(&returned).filter(|_| fate == Fate::Ran));
         }
         self.turn.end_step();

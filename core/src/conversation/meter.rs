@@ -119,7 +119,7 @@ fn measure_result(
         }
         Some(text) => of_text(&text),
         None if result.has_media => RequestSize::of(rules.token_counter, &result.own.output),
-        None => of_text(result.text()),
+        None => result.text_size(rules.token_counter),
     };
     if result.is_hosted() {
         return RequestSize { tokens: 0, ..own };

@@ -10,12 +10,14 @@ use super::input::{Call, CallResult};
 use super::notes;
 use super::placeholder::is_placeholder;
 use super::setup::RequestRules;
+use super::size::RequestSize;
 use crate::content::{self, Returned, ToolResult};
 use crate::loops::Fate;
 use crate::preview::{self, Cut, Location, Origin, PreviewRules};
 use crate::settings::Settings;
 use crate::step::{Plan, fate_of, split_reminder};
 use crate::store::{self, output_name};
+use crate::tokens::TokenCounter;
 
 /// A shorter text is read again in less time than it is looked up.
 const MIN_CACHED_BYTES: usize = 400;
@@ -24,6 +26,7 @@ const ANSWER_BYTES: usize = 10_000;
 
 /// By the result's name and its error flag.
 static ANSWERS: Cache<(String, Option<bool>), Returned> = Cache::new();
+static SIZES: Cache<(String, TokenCounter), RequestSize> = Cache::new();
 static PREVIEWS: Cache<PreviewKey, Option<Arc<str>>> = Cache::new();
 /// By the result's name, and their length.
 static KEY_TERMS: Cache<(String, usize), Arc<str>> = Cache::new();
@@ -193,6 +196,14 @@ impl ResultEntry {
         };
         returned.answer.take_if(|_| self.is_cleared());
         returned
+    }
+
+    pub(super) fn text_size(&self, counter: TokenCounter) -> RequestSize {
+        let size = || RequestSize::of_text(counter, self.text());
+        if self.text().len() < MIN_CACHED_BYTES {
+            return size();
+        }
+        SIZES.get_or((self.text_name.clone(), counter), || (size(), 0))
     }
 
     /// Its preview, unless that would not be worth it. The whole text is at `path`, if anywhere.

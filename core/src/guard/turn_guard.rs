@@ -285,7 +285,7 @@ impl TurnGuard {
     fn judge(&mut self, index: usize) {
         let measured = self.calls.get(index).and_then(|(_, slot)| slot.measured());
         if let Some(measured) = measured {
-            self.turn.weigh(index, measured.text());
+            self.turn.weigh(index, measured.text(), None);
         }
         self.turn.judge(index, measured.map(|it| &it.returned));
     }

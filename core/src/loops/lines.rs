@@ -50,7 +50,16 @@ impl SeenLines {
 
 /// JSON on one line is taken apart too, at its objects and at the line ends in its strings.
 fn lines(text: &str) -> impl Iterator<Item = &str> {
-    let pieces = text.split(['\n', '{']).flat_map(|line| line.split("\\n"));
+    let bytes = text.as_bytes();
+    let breaks =
+        memchr::memchr3_iter(b'\n', b'{', b'\\', bytes).filter_map(|at| match bytes[at..] {
+            [b'\\', b'n', ..] => Some((at, 2)),
+            [b'\\', ..] => None,
+            _ => Some((at, 1)),
+        });
+    let pieces = breaks.chain([(text.len(), 0)]).scan(0, |start, (end, length)| {
+        text.get(std::mem::replace(start, end.saturating_add(length))..end)
+    });
     pieces.map(str::trim_ascii).filter(|line| line.contains(char::is_alphanumeric))
 }
 

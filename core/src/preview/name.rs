@@ -9,7 +9,7 @@ pub(crate) const NAME_CHARS: usize = PREFIX.len() + HASH_DIGITS + SUFFIX.len();
 /// The name under which `text` is saved.
 pub(crate) fn output_name(text: &str) -> String {
     let hash = blake3::hash(text.as_bytes()).to_hex();
-    format!("{PREFIX}{:.HASH_DIGITS$}{SUFFIX}", hash.as_str())
+    [PREFIX, &hash[..HASH_DIGITS], SUFFIX].concat()
 }
 
 pub(crate) fn is_output_name(name: &str) -> bool {

@@ -3,7 +3,7 @@
 use super::rules::PreviewRules;
 use crate::text::{char_count, first_chars};
 use crate::tokens::TokenCounter;
-use crate::window::chars_in;
+use crate::window::Density;
 
 /// Four fifths of the default limit, which leaves room for a reminder and a tool's own notes.
 const MAX_PAGE_CHARS: usize = 40_000;
@@ -65,5 +65,6 @@ impl PageBudget {
 
 /// If `text` takes more than so many `tokens`, about how many of its characters would fit.
 pub(super) fn chars_if_over(counter: TokenCounter, tokens: u64, text: &str) -> Option<usize> {
-    (counter.text(text) > tokens).then(|| chars_in(counter, tokens, text))
+    let density = Density::of(counter, text);
+    (density.tokens > tokens).then(|| density.chars_in(tokens))
 }

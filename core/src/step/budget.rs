@@ -4,7 +4,7 @@ use super::reminder::split_reminder;
 use crate::preview::{Cut, READ_SAVED_OUTPUT, header_chars, parse_preview};
 use crate::settings::{MAX_CHARS, Settings};
 use crate::text::first_chars;
-use crate::window::chars_in;
+use crate::window::Density;
 
 /// How dense a text is in tokens is judged by so much of its start.
 const SAMPLE_CHARS: usize = 1 << 18;
@@ -46,7 +46,7 @@ pub(super) struct Spent {
 impl Settings {
     /// The cut for a result of `tool` that is judged on its own. It has so many `chars` of `text`.
     pub(crate) fn cut_alone(&self, tool: &str, text: &str, chars: usize) -> Option<Cut> {
-        let size = Size { chars, ..self.weighed(self.size_for(tool), text) };
+        let size = Size { chars, ..self.weighed(self.size_for(tool), text, None) };
         let is_over = chars > size.limit && !self.is_exempt(size, &mut Spent::default());
         is_over.then(|| self.cut(size, usize::MAX))
     }
@@ -85,14 +85,15 @@ impl Settings {
     }
 
     /// `size` with the limits that suit the window, for a result with this `text`. Limits that were
-    /// given do not shrink.
-    pub(super) fn weighed(&self, mut size: Size, text: &str) -> Size {
+    /// given do not shrink. A caller that has counted the text gives its `density`.
+    pub(super) fn weighed(&self, mut size: Size, text: &str, density: Option<Density>) -> Size {
         let sample = first_chars(text, SAMPLE_CHARS);
         let [_, own, _] = split_reminder(self, sample);
         size.may_be_preview |= parse_preview(own).is_some();
         size.may_be_json = first_chars(sample, JSON_OPENING_CHARS).contains("\":");
         let Some(window) = self.preview.window() else { return size };
-        let share = |tokens| chars_in(self.preview.counter, tokens, sample).max(1);
+        let density = density.unwrap_or_else(|| Density::of(self.preview.counter, sample));
+        let share = |tokens| density.chars_in(tokens).max(1);
         if size.is_kept && !size.has_own_limit {
             size.limit = share(window.tokens());
         } else if !size.has_own_limit && self.options.max_chars.is_none() {

@@ -13,6 +13,7 @@ use crate::loops::{Action, Answer, CallHead, Fate, Repeats};
 use crate::preview::Cut;
 use crate::settings::Settings;
 use crate::text::label;
+use crate::window::Density;
 
 /// The state machine under [`TurnGuard`](crate::TurnGuard) and a conversation. It only decides.
 ///
@@ -182,9 +183,9 @@ impl Turn {
     }
 
     /// Suits the limits of call `index` to its text, before it is judged.
-    pub(crate) fn weigh(&mut self, index: usize, text: &str) {
+    pub(crate) fn weigh(&mut self, index: usize, text: &str, density: Option<Density>) {
         if let Some(size) = self.sizes.get_mut(index) {
-            *size = self.settings.weighed(*size, text);
+            *size = self.settings.weighed(*size, text, density);
         }
     }
 

@@ -4,35 +4,40 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::fmt;
 
-use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 /// A whole number of this many digits may not survive being parsed.
 const INEXACT_DIGITS: usize = 19;
 
-/// One value of a valid document. Its children are found when they are first asked for.
+/// A request's results lie within this many levels. Those are read in one pass, since each later
+/// pass would scan their text again.
+const LEVELS_READ_AT_ONCE: usize = 6;
+
+/// One value of a valid document. Deep children are found when they are first asked for.
+#[derive(Default)]
 pub(crate) struct Json<'a> {
     text: &'a str,
-    children: OnceCell<Children<'a>>,
-}
-
-#[derive(Default)]
-struct Children<'a> {
-    /// An object's keys, each as written and as meant.
-    keys: Vec<(&'a str, Cow<'a, str>)>,
-    values: Vec<Json<'a>>,
+    /// In an object, its key as written and as meant.
+    key: (&'a str, Cow<'a, str>),
+    children: OnceCell<Vec<Self>>,
 }
 
 impl<'a> Json<'a> {
     /// Reads an object or a list.
     pub(crate) fn parse(text: &'a str) -> serde_json::Result<Self> {
-        let children = Children::of(text)?.into();
-        Ok(Self { text: text.trim_ascii(), children })
+        Self::read(text, LEVELS_READ_AT_ONCE)
     }
 
-    const fn of(text: &'a str) -> Self {
-        Self { text, children: OnceCell::new() }
+    fn read(text: &'a str, levels: usize) -> serde_json::Result<Self> {
+        let mut reader = serde_json::Deserializer::from_str(text);
+        let json = reader.deserialize_any(NextValue { rest: text.trim_ascii_start(), levels })?;
+        reader.end().map(|()| json)
+    }
+
+    fn of(text: &'a str) -> Self {
+        Self { text, ..Self::default() }
     }
 
     /// The value as it was written.
@@ -48,20 +53,20 @@ impl<'a> Json<'a> {
         self.text.starts_with('{')
     }
 
-    fn children(&self) -> &Children<'a> {
-        self.children.get_or_init(|| Children::of(self.text).unwrap_or_default())
+    fn children(&self) -> &[Self] {
+        let read = || Self::read(self.text, 1).ok()?.children.into_inner();
+        self.children.get_or_init(|| read().unwrap_or_default())
     }
 
     /// The items of a list. Anything else has none.
     pub(super) fn items(&self) -> &[Self] {
-        if self.is_list() { &self.children().values } else { &[] }
+        if self.is_list() { self.children() } else { &[] }
     }
 
     /// The members of an object: the key as written, the key, and the value.
     pub(crate) fn members(&self) -> impl DoubleEndedIterator<Item = (&'a str, &str, &Self)> {
-        let children = self.is_object().then(|| self.children());
-        let pairs = children.into_iter().flat_map(|it| it.keys.iter().zip(&it.values));
-        pairs.map(|((source, key), value)| (*source, &**key, value))
+        let children = if self.is_object() { self.children() } else { &[] };
+        children.iter().map(|it| (it.key.0, &*it.key.1, it))
     }
 
     /// `null` is the same as absent. Of two equal keys the later counts.
@@ -117,34 +122,70 @@ impl<'a> Json<'a> {
     }
 }
 
-impl<'a> Children<'a> {
-    fn of(text: &'a str) -> serde_json::Result<Self> {
-        let mut reader = serde_json::Deserializer::from_str(text);
-        let children = reader.deserialize_any(Self::default())?;
-        reader.end().map(|()| children)
+/// Reads the value with which `rest` begins. serde checks it, but tells no positions, so this
+/// follows along by the length of each value.
+#[derive(Clone, Copy)]
+struct NextValue<'a> {
+    rest: &'a str,
+    /// How many levels of children are to be found now.
+    levels: usize,
+}
+
+impl<'a> NextValue<'a> {
+    /// Moves past so many `bytes`, and the spaces and the separator after them.
+    fn skip(&mut self, bytes: usize) {
+        let rest = self.rest.get(bytes..).unwrap_or_default().trim_ascii_start();
+        self.rest = rest.strip_prefix([',', ':']).map_or(rest, str::trim_ascii_start);
+    }
+
+    fn first_child(mut self) -> Self {
+        self.skip(1);
+        Self { levels: self.levels.saturating_sub(1), ..self }
+    }
+
+    /// The list or object that begins here, and whose closing bracket is at `end`.
+    fn closed_at(self, end: Self, children: Vec<Json<'a>>) -> Json<'a> {
+        let length = self.rest.len().saturating_sub(end.rest.len());
+        Json { children: children.into(), ..Json::of(self.rest.get(..=length).unwrap_or_default()) }
     }
 }
 
-impl<'a> Visitor<'a> for Children<'a> {
-    type Value = Self;
+impl<'a> DeserializeSeed<'a> for NextValue<'a> {
+    type Value = Json<'a>;
+
+    fn deserialize<D: Deserializer<'a>>(self, reader: D) -> Result<Json<'a>, D::Error> {
+        if self.levels > 0 && self.rest.starts_with(['{', '[']) {
+            return reader.deserialize_any(self);
+        }
+        serde::Deserialize::deserialize(reader).map(|raw: &RawValue| Json::of(raw.get()))
+    }
+}
+
+impl<'a> Visitor<'a> for NextValue<'a> {
+    type Value = Json<'a>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("an object")
     }
 
-    fn visit_seq<A: SeqAccess<'a>>(mut self, mut items: A) -> Result<Self, A::Error> {
-        while let Some(item) = items.next_element::<&RawValue>()? {
-            self.values.push(Json::of(item.get()));
+    fn visit_seq<A: SeqAccess<'a>>(self, mut items: A) -> Result<Json<'a>, A::Error> {
+        let (mut next, mut children) = (self.first_child(), Vec::new());
+        while let Some(item) = items.next_element_seed(next)? {
+            next.skip(item.text.len());
+            children.push(item);
         }
-        Ok(self)
+        Ok(self.closed_at(next, children))
     }
 
-    fn visit_map<A: MapAccess<'a>>(mut self, mut members: A) -> Result<Self, A::Error> {
-        while let Some((key, value)) = members.next_entry::<&RawValue, &RawValue>()? {
-            self.keys.push((key.get(), Json::of(key.get()).string().unwrap_or_default()));
-            self.values.push(Json::of(value.get()));
+    fn visit_map<A: MapAccess<'a>>(self, mut members: A) -> Result<Json<'a>, A::Error> {
+        let (mut next, mut children) = (self.first_child(), Vec::new());
+        while let Some(key) = members.next_key::<&RawValue>()?.map(RawValue::get) {
+            next.skip(key.len());
+            let value = members.next_value_seed(next)?;
+            next.skip(value.text.len());
+            children.push(Json { key: (key, Json::of(key).string().unwrap_or_default()), ..value });
         }
-        Ok(self)
+        Ok(self.closed_at(next, children))
     }
 }
 
@@ -169,4 +210,25 @@ fn well_formed(text: &str) -> String {
         rest = after;
     }
     repaired + rest
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Json;
+
+    #[test]
+    fn each_value_is_found_as_it_was_written_at_any_depth() {
+        let inner = r#"{ "a\u0062" : [ 1e0 , "]\"," , { } , [ ] ] }"#;
+        let mut texts = vec![inner.to_owned()];
+        (0..9).for_each(|at| texts.push(format!("[\r\n\t{} ,null ]", texts[at])));
+        let document = format!(" {} ", texts[9]);
+        let mut json = &Json::parse(&document).unwrap();
+        for text in texts[1..].iter().rev() {
+            assert_eq!(json.source(), text);
+            json = &json.items()[0];
+        }
+        let items: Vec<_> = json.list("ab").iter().map(Json::source).collect();
+        assert_eq!(items, ["1e0", r#""]\",""#, "{ }", "[ ]"]);
+        assert!(["[1,]", "[,1]", r#"{"a"::1}"#, "[[1]"].iter().all(|it| Json::parse(it).is_err()));
+    }
 }

@@ -66,7 +66,7 @@ pub(crate) struct ReplyWatch {
     /// Of the latest call only: calls that resemble each other are no loop.
     arguments: TextWatch,
     latest_call: Passage,
-    calls: History,
+    calls: SeenPassages,
 }
 
 impl ReplyWatch {
@@ -128,10 +128,10 @@ impl RepetitionWatch {
 #[derive(Debug, Clone, Default)]
 struct TextWatch {
     passage: Passage,
-    history: History,
+    seen: SeenPassages,
     /// The stale bytes of the sentence that has not ended yet.
     open_sentence_bytes: usize,
-    /// How many of the history's stale bytes are in sentences.
+    /// How many of the stale bytes in `seen` are in sentences.
     sentence_bytes: usize,
     whitespace_bytes: usize,
     previous: char,
@@ -150,7 +150,7 @@ impl TextWatch {
     }
 
     fn repetition(&self, part: ReplyPart) -> Repetition {
-        let (stale, sentences) = (self.history.stale_bytes, self.sentence_bytes);
+        let (stale, sentences) = (self.seen.stale_bytes, self.sentence_bytes);
         match part {
             _ if self.whitespace_bytes >= WHITESPACE_BYTES => Repetition::Certain,
             ReplyPart::Text if stale >= RUNAWAY_BYTES => Repetition::Certain,
@@ -200,7 +200,7 @@ impl TextWatch {
     fn end_passage(&mut self, ends_sentence: bool) {
         let Passage { hash, bytes, has_letter, has_ink } = std::mem::take(&mut self.passage);
         // Whitespace is never new, however it is mixed.
-        let Some(stale_bytes) = self.history.add(if has_ink { hash } else { 0 }, bytes) else {
+        let Some(stale_bytes) = self.seen.add(if has_ink { hash } else { 0 }, bytes) else {
             (self.sentence_bytes, self.open_sentence_bytes) = (0, 0);
             return;
         };
@@ -240,13 +240,13 @@ impl Passage {
 
 /// The passages so far.
 #[derive(Debug, Clone, Default)]
-struct History {
+struct SeenPassages {
     copies: HashMap<u64, u8>,
     /// The bytes of the counted copies since the last new passage.
     stale_bytes: usize,
 }
 
-impl History {
+impl SeenPassages {
     /// Adds a passage, and returns how many of its bytes count, or `None` if it is new.
     fn add(&mut self, hash: u64, bytes: usize) -> Option<usize> {
         if self.copies.len() >= MAX_PASSAGES {
@@ -346,6 +346,6 @@ mod tests {
     fn memory_does_not_grow_with_the_text() {
         let mut watch = RepetitionWatch::new();
         assert!(!(0..100_000).any(|line| watch.push(&format!("{line}\n"))));
-        assert!(watch.text.history.copies.len() <= MAX_PASSAGES);
+        assert!(watch.text.seen.copies.len() <= MAX_PASSAGES);
     }
 }

@@ -15,14 +15,23 @@ async function finish(work) {
 
 export async function conversation(input) {
   const { options, requests } = only(input, 'options', 'requests');
-  const run = new native.AdapterRun(new native.AdapterSetup(native.newSettings(JSON.stringify(options), false)));
+  const run = new native.AdapterRun(
+    new native.AdapterSetup(native.newSettings(JSON.stringify(options), false)),
+  );
   const played = [];
   for (const given of requests) played.push(await playRequest(run, given));
   return played;
 }
 
 async function playRequest(run, given) {
-  const { unchanged, messages, info, reply, error } = only(given, 'unchanged', 'messages', 'info', 'reply', 'error');
+  const { unchanged, messages, info, reply, error } = only(
+    given,
+    'unchanged',
+    'messages',
+    'info',
+    'reply',
+    'error',
+  );
   const parts = messages.map((message) => message.map((part) => JSON.stringify(part)));
   await finish(run.begin(unchanged, parts, JSON.stringify(info), JSON.stringify({ model: info.model })));
   const played = { request: await finish(run.nextRequest()) };

@@ -84,7 +84,9 @@ class Chat:
             "object": "chat.completion",
             "created": 1,
             "model": self.body["model"],
-            "choices": [{"index": 0, "message": message, "finish_reason": sent.move.finish or reason}],
+            "choices": [
+                {"index": 0, "message": message, "finish_reason": sent.move.finish or reason}
+            ],
             "usage": {**usage, "total_tokens": sum(usage.values())},
         }
 

@@ -22,6 +22,7 @@ for (const [kind, pathOf] of Object.entries({
     const done = await save({ store, load });
     assert.equal(done.saved.path, pathOf(...bucket.keys()));
     const args = { path: suggested(done).path, pattern: 'línea 4567$' };
+    assert.equal(done.result.output.match(/^output_path: (.*)$/m)[1], args.path);
     assert.match(await runSavedOutputTool(args, { load }), /^4567\tlínea 4567\n/);
   });
 }

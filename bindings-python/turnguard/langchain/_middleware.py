@@ -14,6 +14,7 @@ from langchain.agents.middleware import (
 )
 from langchain_core.messages import ToolMessage, convert_to_messages
 from langgraph.errors import GraphBubbleUp
+from langgraph.runtime import Runtime
 from langgraph.types import Command
 from typing_extensions import Unpack
 
@@ -37,6 +38,9 @@ class TurnGuardMiddleware(AgentMiddleware[State, Any, Any]):
 
     def __init__(self, **options: Unpack[AdapterOptions]) -> None:
         self._setup = Setup(options)
+
+    def before_model(self, state: State, runtime: Runtime[Any]) -> None:
+        """Stored threads may wait at this node, and LangGraph resumes none without it."""
 
     def wrap_model_call(
         self,

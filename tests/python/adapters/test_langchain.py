@@ -92,7 +92,7 @@ def test_max_steps_gives_an_answer_within_the_recursion_limit(build, server):
         return f"saw {path}"
 
     server.model = lambda it: [("look", {"path": str(len(it.results))})] if it.may_call else ANSWER
-    limit = {"recursion_limit": 12}
+    limit = {"recursion_limit": 18}
     assert build(look, max_steps=5).invoke(GO, limit)["messages"][-1].text == ANSWER
     with pytest.raises(GraphRecursionError):
         build(look, max_steps=6).invoke(GO, limit)

@@ -11,7 +11,7 @@ from langgraph.types import Command
 from provider import ANSWER, level
 from pydantic_ai.messages import ModelMessagesTypeAdapter
 
-from . import paused
+from . import paused, waiting
 
 
 def resume_langgraph(url, loop, folder):
@@ -55,3 +55,12 @@ def test_a_run_that_a_release_paused_gets_the_next_reminder(resume, loop, server
     assert [max(map(level, step)) for step in steps] == [0, 0, 1, 1, 2, 2, 2, 3]
     assert sent[: 4 * width] == stored[: 4 * width]
     assert answer == ANSWER
+
+
+def test_a_thread_that_a_release_left_between_two_steps_goes_on(server, tmp_path):
+    server.model = paused.model("short")
+    with closing(sqlite3.connect(":memory:", check_same_thread=False)) as db:
+        db.executescript(waiting.STORED.read_text("utf-8"))
+        agent = paused.langchain_agent(server.url, "short", tmp_path, SqliteSaver(db))
+        agent.invoke(None, paused.THREAD)
+    assert [level(it) for it in server.last.results] == [0, 0, 1, 1]

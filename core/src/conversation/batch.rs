@@ -21,7 +21,7 @@ use super::clearing::{Candidates, Clearing};
 use super::entry::EntryKind;
 use super::history::History;
 use super::layout::{Fold, RequestLayout, Shown, as_preview};
-use super::meter::measure;
+use super::mending::measure_mended;
 use super::result::ResultEntry;
 use super::setup::{ReadBack, RequestRules};
 use super::size::RequestSize;
@@ -132,7 +132,7 @@ impl Clearer<'_> {
     }
 
     fn show(&mut self, index: usize, shown: Shown) {
-        self.state.resize(index, measure(self.rules, self.history, index, shown));
+        self.state.resize(index, measure_mended(self.rules, self.history, index, shown));
         self.layout.shown[index] = shown;
     }
 

@@ -5,7 +5,8 @@ use std::collections::VecDeque;
 use super::entry::{EntryKind, UserForm};
 use super::history::History;
 use super::layout::RequestLayout;
-use super::meter::{Meter, measure};
+use super::mending::measure_mended;
+use super::meter::Meter;
 use super::notes;
 use super::result::ResultEntry;
 use super::setup::RequestRules;
@@ -93,7 +94,7 @@ impl Clearing {
             }
             self.meter.sizes.push(RequestSize::default());
             self.clearable_parts.push(RequestSize::default());
-            self.meter.resize(index, measure(rules, history, index, layout.shown[index]));
+            self.meter.resize(index, measure_mended(rules, history, index, layout.shown[index]));
         }
     }
 
@@ -138,6 +139,8 @@ impl Clearing {
     ) -> bool {
         result.may_change()
             && !result.is_cleared()
+            // An earlier guard's note is the only way back to the steps that it folded.
+            && !result.has_fold_note()
             && !result.is_kept(&rules.settings)
             && size.tokens > self.pointer.tokens.saturating_mul(2)
     }

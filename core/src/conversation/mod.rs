@@ -37,6 +37,7 @@ mod identity;
 mod input;
 mod layout;
 mod markup;
+mod mending;
 mod meter;
 mod notes;
 mod placeholder;

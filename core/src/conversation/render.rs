@@ -8,6 +8,7 @@ use super::edits::{AddedResult, Change, Edit};
 use super::entry::{EntryKind, UserForm};
 use super::history::History;
 use super::layout::{RequestLayout, Shown};
+use super::mending;
 use super::notes;
 use super::result::{ResultEntry, ResultForm};
 use super::saving::Saver;
@@ -99,12 +100,8 @@ impl Renderer<'_> {
         }
     }
 
-    const fn may_mend_history(&self) -> bool {
-        !self.rules.server_keeps_history
-    }
-
     fn may_mend(&self, step: usize) -> bool {
-        self.may_mend_history() && !self.history.step(step).is_pinned
+        mending::may_mend(self.rules, self.history, step)
     }
 
     fn result(&mut self, index: usize, result: &ResultEntry, shown: Shown) {
@@ -121,7 +118,7 @@ impl Renderer<'_> {
             self.say(index, &notes::result_without_call(&result.id, &text_of(&output)));
             return self.report_mended(HistoryFault::MissingCall, "", &result.id);
         }
-        if result.call.is_none() && self.may_mend_history() {
+        if result.call.is_none() && !self.rules.server_keeps_history {
             self.report(EventKind::PassedThrough { reason: CANNOT_PAIR.to_owned() }.into());
         }
         if let Some(output) = output {

@@ -106,8 +106,12 @@ impl Script {
                 .extend([said(format, "assistant", "Done."), said(format, "user", "And now?")]);
         }
         let (mut blocks, mut calls, mut results) = (Vec::new(), Vec::new(), Vec::new());
-        // A step that holds something unknown is not mended, so it is given no fault.
+        // A step that holds something unknown is not mended, so it is given no fault. A reply
+        // that nothing has followed is part of this step, and lacks its result.
         let oddity = rng.usize(..24);
+        let last = self.history.last().unwrap();
+        let joins_fault = last["type"] == "function_call"
+            || ["assistant", "model"].iter().any(|role| last["role"] == *role);
         for index in 0..rng.usize(1..3) {
             let (id, which) = (format!("c{number}_{index}"), rng.usize(..self.outputs.len()));
             let padding = "x ".repeat([0, 0, 400][which % 3]);
@@ -134,13 +138,13 @@ impl Script {
             } else {
                 results.push(result(format, &id, "read", &output));
             }
-            if has_fault(4) && matches!(format, Anthropic | Responses) {
+            if has_fault(4) && !joins_fault && matches!(format, Anthropic | Responses) {
                 calls[index]["caller"] = json!({ "type": "program" });
                 self.untouchable.extend(results.last().cloned());
             }
             self.returned.push(output);
         }
-        if oddity == 5 {
+        if oddity == 5 && !joins_fault {
             let block = json!({ "type": "hologram", "hologram": number });
             blocks.push(block.clone());
             self.untouchable.push(block);

@@ -280,7 +280,8 @@ test('worker threads each guard their own turn, and may be ended mid-save', asyn
   assert.deepEqual(steps, [12, 12, 12, 12]);
 });
 
-test('a million more distinct calls add under 10 MB', async () => {
+const skip = !process.env.TURNGUARD_RELEASE_TESTS && 'run by npm run test:release';
+test('a million more distinct calls add under 10 MB', { skip }, async () => {
   const script = `const guard = new turnguard.TurnGuard();
     const run = async (from, to) => {
       for (let n = from; n < to; n++) await guard.runStep([{ id: '', name: 't', args: { n } }], () => 'ok');

@@ -11,8 +11,9 @@ use crate::statics::TurnGuardError;
 /// No option nests this deep, so a cyclic one ends here and fails core's checks.
 const OPTION_DEPTH: u8 = 6;
 
-/// Under these names is the caller's own data, whose keys are not ours to respell.
-const DATA_FIELDS: &[&str] = &["args", "output", "parameters", "patch", "patches", "value"];
+/// Under these names is the caller's or the provider's data, whose keys are not ours to respell.
+const DATA_FIELDS: &[&str] =
+    &["args", "output", "parameters", "params", "patch", "patches", "value"];
 
 pub fn raised(error: turnguard::Error) -> PyErr {
     TurnGuardError::new_err((error.code().as_str(), error.to_string()))

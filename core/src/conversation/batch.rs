@@ -273,8 +273,8 @@ impl Clearer<'_> {
     fn fold_while(&mut self, gauge: Gauge, is_over: impl Fn(&Self) -> bool) -> bool {
         let (history, previous) = (self.history, self.layout.current_fold());
         // A note for a few small steps would take more than they do.
-        let least = (gauge.read)(self.state.pointer).saturating_mul(4);
-        if previous.is_none() && (gauge.read)(self.state.clearable) <= least {
+        let too_small = (gauge.read)(self.state.pointer).saturating_mul(4);
+        if previous.is_none() && (gauge.read)(self.state.clearable) <= too_small {
             return false;
         }
         let mut steps = Vec::new();

@@ -79,7 +79,9 @@ impl Clearing {
             EntryKind::Usage(tokens) => Some(tokens),
             _ => None,
         });
-        usage.into_iter().for_each(|tokens| self.meter.calibrate(tokens));
+        if let Some(tokens) = usage {
+            self.meter.calibrate(tokens);
+        }
         for index in history.step_range(step) {
             match history.entries[index].kind {
                 EntryKind::Compaction(_) => {
@@ -88,7 +90,7 @@ impl Clearing {
                 }
                 EntryKind::Citations => self.candidates.dropped_by_any_batch.push(index),
                 EntryKind::Thinking(_) if rules.binds_thinking => {
-                    self.candidates.dropped_by_any_batch.push(index)
+                    self.candidates.dropped_by_any_batch.push(index);
                 }
                 _ => {}
             }

@@ -125,7 +125,7 @@ impl History {
                     result.call = in_step.or(open);
                 }
                 EntryKind::User(_) if needs_results_first => {
-                    paired.unanswered.extend(waiting.drain(..))
+                    paired.unanswered.extend(waiting.drain(..));
                 }
                 EntryKind::Pin | EntryKind::Compaction(_) => paired.is_pinned = true,
                 _ => {}

@@ -72,7 +72,7 @@ impl Renderer<'_> {
             let shown = self.layout.shown[index];
             match &history.entries[index].kind {
                 _ if matches!(shown, Shown::Folded | Shown::Dropped) => {
-                    self.set(index, Change::Remove)
+                    self.set(index, Change::Remove);
                 }
                 EntryKind::Result(result) => self.result(index, result, shown),
                 EntryKind::User(_) if shown == Shown::Pointer => {
@@ -238,7 +238,7 @@ impl Renderer<'_> {
         match (self.change(index), result) {
             (Change::Replace { output, .. }, _) => *output = with_text(output),
             (Change::AppendText { text: appended }, _) => {
-                *appended = format!("{appended}\n\n{text}")
+                *appended = format!("{appended}\n\n{text}");
             }
             (change, Some(result)) => {
                 *change =

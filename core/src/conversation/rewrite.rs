@@ -71,7 +71,7 @@ impl Rewrite {
         for entry in entries {
             match &mut entry.kind {
                 EntryKind::Result(new) if new.counted.is_none() => {
-                    self.carry_result(new, max_chars)
+                    self.carry_result(new, max_chars);
                 }
                 EntryKind::User(user) if user.plan.is_none() => {
                     let plans = self.user_plans.get_mut(&user.content.to_string());

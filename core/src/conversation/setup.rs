@@ -76,6 +76,7 @@ pub(super) enum ReadBack {
 
 /// The settings, suited to one request's model, tools and limits.
 #[derive(Clone, Debug)]
+#[expect(clippy::struct_excessive_bools, reason = "independent facts")]
 pub(super) struct RequestRules {
     /// Without `observe`: the decisions are the same then, and only their effects are withheld.
     pub(super) settings: Arc<Settings>,

@@ -5,7 +5,7 @@ const RUNAWAY: &str = "Let me check the log once more. ";
 
 #[test]
 fn a_reply_that_contradicts_itself_is_asked_for_once_more() {
-    let faults: [(fn() -> Scripted, &str); 4] = [
+    let faults: [(fn() -> Scripted, _); 4] = [
         (|| Reply("", "tool_use", None), "missing_call"),
         (|| Reply("I will read it.", "tool_calls", None), "missing_call"),
         (|| Reply("", "MALFORMED_FUNCTION_CALL", None), "malformed_call"),

@@ -127,9 +127,9 @@ fn get<'j, 'a>(object: &'j Json<'a>, path: &[&str]) -> Option<&'j Json<'a>> {
         .try_fold(object, |it, name| it.get(name).or_else(|| it.get(&Naming::Snake.spell(name))))
 }
 
-fn at<'p>(object: &Json<'_>, path: &[&str], mut patch: &'p mut Patch) -> &'p mut Patch {
+fn at<'p>(object: &Json<'_>, names: &[&str], mut patch: &'p mut Patch) -> &'p mut Patch {
     let mut object = Some(object);
-    for name in path {
+    for name in names {
         let key = spelling(object, name);
         (object, patch) = (object.and_then(|it| it.get(&key)), patch.at(&key));
     }
@@ -202,7 +202,6 @@ fn read_result(result: &Json<'_>, open_calls: &mut Vec<(String, String)>) -> Cal
         is_error: (response.and_then(wrapper) == Some("error")).then_some(true),
         is_fixed: is_screen && (has("url") || has("current_url")),
         is_running: get(result, &["willContinue"]).is_some_and(|it| it.value() == true),
-        ..CallResult::default()
     }
 }
 

@@ -214,7 +214,7 @@ impl RequestBody {
                 && path.find(message).is_some_and(|part| self.syntax.is_listed_result(part))
         });
         match last_result {
-            Some((_, path)) => results.for_each(|it| path.patch(patch).follow_with(it)),
+            Some((_, last)) => results.for_each(|it| last.patch(patch).follow_with(it)),
             None => {
                 for message in self.syntax.messages_for(results.collect()) {
                     patch.follow_with(message);
@@ -223,9 +223,9 @@ impl RequestBody {
         }
     }
 
-    fn append_text(&self, message: &Json<'_>, path: PartPath, text: &str, patch: &mut Patch) {
-        if let PartPath::Item(..) = path {
-            path.patch(patch).follow_with(self.syntax.text_block(text));
+    fn append_text(&self, message: &Json<'_>, part: PartPath, text: &str, patch: &mut Patch) {
+        if let PartPath::Item(..) = part {
+            part.patch(patch).follow_with(self.syntax.text_block(text));
         } else if let Some(content) = message.get("content").and_then(Json::string) {
             patch.at("content").set(json!(format!("{content}\n\n{text}")));
         } else {

@@ -19,7 +19,7 @@ const TABLE: &[(Kind, &str, &str)] = &[
     // A shell that stays open counts the commands that it has read.
     (Noise, "bash: line 98:", r"<start>(?:ba|da|z)?sh: (?:line )?\d{1,9}:"),
     (Noise, "in 0.98s", r"<start>(?:in|after|took|real|user|sys)\s{1,4}<measured>"),
-    (Noise, "time: 12 ms", r"(?:time|elapsed|duration|latency|took)(?:<is>| )\s{0,4}<measured>"),
+    (Noise, "time: 12 ms", r"(?:time|elapsed|duration|latency|took)(?:<is>| )\s{0,8}<measured>"),
     (Noise, "(3ms)", r"\(<measured>\)"),
     (Noise, "elapsed\": 0.25", r"(?:elapsed|duration|latency|(?:execution|wall|response)[ _]?time)\w{0,12}<is>\d{1,9}\.\d{1,20}"),
     (Noise, "duration_ms=12", r"(?:(?:elapsed|duration|latency|time)_?ms|<start>took)<is>\d{1,9}"),

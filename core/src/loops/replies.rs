@@ -2,13 +2,18 @@
 //!
 //! A reply stands for the call, and the user text that follows it for the answer.
 
+use twox_hash::XxHash3_128;
+
 use super::answer::Answer;
+use super::expressions::Expressions;
 use super::ladder::{Ladder, Pattern, Verdict};
 use super::seen::{Clock, Seen, pair};
 use super::wording::{Failure, has_wait_command, says_still_running};
 
 /// How a reply sets an action apart from its prose.
 const ACTION_MARKS: [&str; 3] = ["```", "</", "Action:"];
+
+static TIME: Expressions = Expressions::new(|| vec![r"\d:\d\d"]);
 
 #[derive(Debug, Default)]
 pub(crate) struct RepeatedReplies {
@@ -23,9 +28,15 @@ pub(crate) struct RepeatedReplies {
 
 impl RepeatedReplies {
     pub(crate) fn judge(&mut self, ladder: Ladder, reply: &str, user_text: &str) -> Verdict {
+        let is_action =
+            reply.starts_with('{') || ACTION_MARKS.iter().any(|mark| reply.contains(mark));
         let answer = Answer::of(user_text, 0);
-        let is_sure_failure = answer.failure == Failure::ByExitCode;
-        let hash = if is_sure_failure { answer.stampless_hash } else { answer.hash };
+        let hash = match answer.failure {
+            // A scheduler's message is new by its time alone.
+            _ if !is_action && TIME.are_in(user_text) => XxHash3_128::oneshot(user_text.as_bytes()),
+            Failure::ByExitCode => answer.stampless_hash,
+            _ => answer.hash,
+        };
         let exchange = pair(pair(0, Answer::of(reply, 0).hash), hash);
         let opening = self.opening.take();
         if !self.seen.add_is_known(exchange, Clock::default()) {
@@ -34,8 +45,7 @@ impl RepeatedReplies {
         }
         self.since_new = self.since_new.saturating_add(1);
         // "The task is not finished" is a status only if it answers an action.
-        let is_action = ACTION_MARKS.iter().any(|mark| reply.contains(mark));
-        if is_action && (has_wait_command(reply) || says_still_running(user_text)) {
+        if has_wait_command(reply) || is_action && says_still_running(user_text) {
             self.repeats = 0;
             let stop = ladder.doubtful_stop(Pattern::Waiting, self.since_new);
             let verdict = stop.or(ladder.reminder(Pattern::Waiting, self.since_new));

@@ -195,6 +195,8 @@ fn a_reply_and_the_text_after_it_count_as_a_call_and_its_answer() {
         stop("Calling tools: 'call_{n}', read", "Call id: call_{n}\nObservation: a b"),
         Some(12)
     );
+    assert_eq!(stop("OK", "[2031-01-31 10:00:00.{n}] Anything to report?"), None);
+    assert_eq!(stop(r#"{"action":"check"}"#, "Observation: still running"), Some(300));
     assert_eq!(stop("Chapter {n}.", "Go on."), None);
     assert_eq!(stop("<code>next_page()</code>", "Page {n}"), None);
     assert_eq!(stop("```bash\nsleep 60\n```", "<returncode>0</returncode>"), Some(300));

@@ -8,7 +8,8 @@ use crate::text::{first_chars, last_chars};
 /// An answer says how it went within this many characters of its start, or of its end.
 const EDGE_CHARS: usize = 256;
 
-/// A longer answer is a document, whatever it says about running.
+/// A longer answer is a document, whatever it says about running, unless it is a record that opens
+/// with its status.
 const STATUS_BYTES: usize = 1_000;
 
 /// Longer arguments are a file or a program, whatever they say about sleeping.
@@ -80,14 +81,15 @@ pub(super) fn finds_nothing(text: &str, purpose: Purpose) -> bool {
         && (NOTHING.are_in(first_line(text)) || purpose == Purpose::Search && is_empty())
 }
 
-/// Whether `text` is short, and says that work is still under way. A word such as `running` must be
-/// the status that it reports, not a word in passing.
+/// Whether `text` says that work is still under way. A word such as `running` must be the status that
+/// it reports, not a word in passing.
 pub(super) fn says_still_running(text: &str) -> bool {
     static STATUS: Expressions = Expressions::new(|| {
         vec![
-            r"\bstill (?:<under way>|working|active|alive)\b|\bin[ _-]?progress\b|\bplease wait\b",
+            r"\bstill (?:<under way>|working|active|alive)\b|(?:\b|_)in[ _-]?progress\b",
+            r"\bplease wait\b|\bcheck (?:back|again) (?:in|later)\b|(?-i:[a-z](?:Creating|Initializing))\b",
+            r"\b(?:is_?)?(?:(?:done|finished|ready)<is>false|<under way><is>true)\b",
             r"\bnot (?:yet )?(?:ready|finished|done|completed?)\b|\b\d\d?(?:\.\d\d?)?% (?:done|complete)",
-            r"(?:status|state|phase)\w{0,8}<is>(?:<under way>|working|submitted|scheduled)\b",
             r"\b(?:job|task|process|build|run|command|deployment|pipeline|workflow|server|service|export)s? (?:[\w#'.-]{0,40}\d[\w'.-]{0,40} |[\w'.-]{1,40} (?:is|are) )?(?:is |are )?(?:currently )?<under way>\b",
             // Alone on its line, in a tag or in a table's column.
             r#"(?m)(?:^|\\n|[>:|\t]|  )[ "]{0,2}<under way>[. "]{0,4}(?:\r?$|\\n|[<|\t}]|  )"#,
@@ -96,7 +98,16 @@ pub(super) fn says_still_running(text: &str) -> bool {
             r"\b(?:en cours|en curso|en proceso|em andamento|in corso|in bearbeitung|läuft noch)\b",
         ]
     });
-    text.len() <= STATUS_BYTES && STATUS.are_in(text)
+    static FIELD: Expressions = Expressions::new(|| {
+        vec![
+            r"(?:status|state|phase)\w{0,8}<is>(?:<under way>|in[ _-]?progress|working|started|submitted|scheduled)\b",
+        ]
+    });
+    static DENIAL: Expressions = Expressions::new(|| vec![r"\bno \w{1,16} (?:is )?in progress"]);
+    if text.len() > STATUS_BYTES {
+        return text.starts_with('{') && FIELD.are_in(start_of(text));
+    }
+    FIELD.are_in(text) || STATUS.are_in(text) && !DENIAL.are_in(text)
 }
 
 /// Whether a tool keeps the model's own plan, whose items are in progress while nothing runs.
@@ -108,11 +119,15 @@ pub(super) fn keeps_plan(tool: &str) -> bool {
 pub(super) fn has_wait_command(text: &str) -> bool {
     static WAITS: Expressions = Expressions::new(|| {
         vec![
-            r#"(?:^|[\n"`;&|(>]|\\n|\bdo|\bawait) {0,8}(?:(?:time|asyncio|thread)\.|start-)?sleep(?: {1,2}(?:-\w{1,12} )?|\(|", ?")[\d$.]"#,
-            r"\b(?:kubectl|docker|aws \w{1,16}|az \w{1,16}) wait\b|\bgh run watch\b|\btimeout /t\b|\bwaitForTimeout\(",
+            r#"<start>sleep(?: {1,2}(?:-\w{1,12} )?|", ?")(?:\$|[\d.]{0,8}\d[smh]?(?:[\s"';&|)`\\]|$))"#,
+            r"<start>(?:sleep\([\w.]|(?:set|waitFor)Timeout\()",
+            r#"(?:^|["\n;&]|\\n) ?wait [\d$%]| --watch\b|\btail --pid\b"#,
+            r"\b(?:kubectl|docker|aws \w{1,16}|az \w{1,16}) wait\b|\bgh run watch\b|\btimeout /t\b",
             // The action of a tool that has many, as in computer use.
             r"(?:action|type|command|cmd)<is>(?:wait|sleep|poll)\b",
-            r#""(?:wait|block)(?:_?(?:ms|seconds|secs|time))?": ?(?:true|[1-9])"#,
+            r#""(?:wait|block)(?:_?time)?(?:_?(?:ms|seconds|secs))?": ?(?:true|[1-9])"#,
+            // Typing nothing into a terminal only waits for its output.
+            r#""(?:chars|keystrokes)": ?"""#,
         ]
     });
     text.len() <= COMMAND_BYTES && WAITS.are_in(text)
@@ -135,7 +150,7 @@ impl Purpose {
             Self::Write,
             "write edit patch create insert update delete remove replace add set put send save",
         ),
-        (Self::Wait, "wait sleep poll await"),
+        (Self::Wait, "wait sleep poll await delay pause"),
         (Self::Search, "search grep glob find lookup"),
         (Self::Read, "read view open scroll think"),
     ];
@@ -173,4 +188,48 @@ fn first_line(text: &str) -> &str {
     let start =
         start_of(text).trim_start_matches(|it: char| it.is_whitespace() || "{[#".contains(it));
     start.lines().next().unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{has_wait_command, says_still_running};
+
+    #[test]
+    fn a_wait_is_known_wherever_it_stands_in_a_command() {
+        for text in [
+            "ssh box 'sleep 60; ls out'",
+            "if [ ! -f done ]; then /bin/sleep 1m; fi",
+            "docker exec web sleep 0.5",
+            "Start-Sleep -Seconds 30",
+            "time.sleep(POLL)",
+            "await new Promise((done) => setTimeout(done, 60000))",
+            "gh pr checks 7 --watch",
+            r#"{"WaitTimeSeconds":20}"#,
+            r#"{"session":7,"chars":""}"#,
+        ] {
+            assert!(has_wait_command(text), "{text}");
+        }
+        for text in ["grep sleep 1.txt", "cat asleep 5", r#"{"cmd":"ls","yield_time_ms":1000}"#] {
+            assert!(!has_wait_command(text), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_status_is_known_as_services_write_it() {
+        let long = |start: &str| format!("{start}{}", " ".repeat(2_000));
+        for text in [
+            "CREATE_IN_PROGRESS",
+            "web 0/1 ContainerCreating",
+            r#"{"state":"STARTED"}"#,
+            r#"{"name":"operations/7","done":false}"#,
+            r#"{"building":true}"#,
+            "Check back in 30 seconds.",
+            &long(r#"{"status":"in_progress","jobs":["#),
+        ] {
+            assert!(says_still_running(text), "{text}");
+        }
+        for text in ["fatal: No rebase in progress?", &long("status: running")] {
+            assert!(!says_still_running(text), "{text}");
+        }
+    }
 }

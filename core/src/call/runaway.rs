@@ -129,6 +129,8 @@ impl RepetitionWatch {
 struct TextWatch {
     passage: Passage,
     seen: SeenPassages,
+    /// A hash of the last 64 labels in a row. A few labels say something new by their order.
+    labels: u64,
     /// The stale bytes of the sentence that has not ended yet.
     open_sentence_bytes: usize,
     /// How many of the stale bytes in `seen` are in sentences.
@@ -198,9 +200,18 @@ impl TextWatch {
     }
 
     fn end_passage(&mut self, ends_sentence: bool) {
-        let Passage { hash, bytes, has_letter, has_ink } = std::mem::take(&mut self.passage);
-        // Whitespace is never new, however it is mixed.
-        let Some(stale_bytes) = self.seen.add(if has_ink { hash } else { 0 }, bytes) else {
+        let passage @ Passage { bytes, has_letter, .. } = std::mem::take(&mut self.passage);
+        let hash = if passage.words == 0 {
+            // Whitespace is never new, however it is mixed.
+            0
+        } else if passage.is_label() && !ends_sentence {
+            self.labels = (self.labels << 1).wrapping_add(passage.hash);
+            self.labels
+        } else {
+            self.labels = 0;
+            passage.hash
+        };
+        let Some(stale_bytes) = self.seen.add(hash, bytes) else {
             (self.sentence_bytes, self.open_sentence_bytes) = (0, 0);
             return;
         };
@@ -220,8 +231,10 @@ struct Passage {
     hash: u64,
     bytes: usize,
     has_letter: bool,
-    /// It is more than whitespace.
-    has_ink: bool,
+    /// Its first character that is not whitespace.
+    first: Option<char>,
+    words: usize,
+    is_in_word: bool,
 }
 
 impl Passage {
@@ -230,7 +243,17 @@ impl Passage {
         self.hash = (self.hash.rotate_left(23) ^ u64::from(letter)).wrapping_mul(ODD_CONSTANT);
         self.bytes = self.bytes.saturating_add(letter.len_utf8());
         self.has_letter = self.has_letter || letter.is_alphabetic();
-        self.has_ink = self.has_ink || !letter.is_whitespace();
+        let was_in_word = std::mem::replace(&mut self.is_in_word, !letter.is_whitespace());
+        if self.is_in_word && !was_in_word {
+            self.first.get_or_insert(letter);
+            self.words = self.words.saturating_add(1);
+        }
+    }
+
+    /// One short word, alone or after its key in JSON.
+    fn is_label(self) -> bool {
+        self.bytes < PASSAGE_BYTES
+            && (self.words == 1 || self.words == 2 && self.first == Some('"'))
     }
 
     fn extend(&mut self, text: &str) {
@@ -298,6 +321,14 @@ mod tests {
     #[test]
     fn few_symbols_in_new_orders_are_new() {
         assert_eq!(reached(Thinking, Repetition::Likely, &["0, ", "1, "]), None);
+    }
+
+    #[test]
+    fn labels_in_a_new_order_are_new() {
+        let record = |label| format!("  {{\n    \"label\": \"{label}\"\n  }},\n");
+        assert_eq!(reached(Text, Repetition::Likely, &[&record("good"), &record("bad")]), None);
+        assert_eq!(reached(Text, Repetition::Likely, &["good\n", "bad\n"]), None);
+        assert_eq!(reached(Text, Repetition::Likely, &["good\nbad\n"]), Some(33));
     }
 
     #[test]

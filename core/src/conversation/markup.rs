@@ -6,16 +6,23 @@
 use serde_json::Value;
 
 /// Chat templates open a call with a tag that holds one of these: `<tool_call>`, `[TOOL_CALLS]`,
-/// `<function=read>`, `<|python_tag|>`, `<｜tool▁calls▁begin｜>`.
-const TAG_WORDS: [&str; 6] = ["tool", "function", "invoke", "python_tag", "dsml", "channel"];
+/// `<function=read>`, `<｜tool▁calls▁begin｜>`.
+const TAG_WORDS: [&str; 4] = ["tool", "function", "invoke", "dsml"];
 const MAX_TAG_BYTES: usize = 80;
+/// So many words in a row are meant for a reader.
+const PROSE_WORDS: usize = 3;
 
+/// A reply that has nothing after its thinking is no answer either.
 pub(super) fn is_call_markup(text: &str) -> bool {
-    let text = text.rsplit_once("</think>").map_or(text, |(_, after)| after).trim();
-    let unfenced =
-        text.strip_prefix("```").and_then(|it| it.split_once('\n')?.1.strip_suffix("```"));
-    let text = unfenced.map_or(text, str::trim);
-    is_tagged_call(text) || serde_json::from_str(text).is_ok_and(|json| is_json_call(&json))
+    let after_thinking = text.rsplit_once("</think>").map(|(_, after)| after.trim());
+    let text = after_thinking.unwrap_or_else(|| text.trim());
+    let fenced = text.strip_prefix("```").and_then(|it| it.strip_suffix("```")?.split_once('\n'));
+    let (language, text) = fenced.map_or(("", text), |(language, code)| (language, code.trim()));
+    after_thinking == Some("")
+        || language.starts_with("tool_")
+        || is_tagged_call(text)
+        || is_python_call(text)
+        || is_json_call(text.strip_prefix("functools").unwrap_or(text))
 }
 
 fn is_tagged_call(text: &str) -> bool {
@@ -26,22 +33,40 @@ fn is_tagged_call(text: &str) -> bool {
     // `[Function keys]` begins a sentence, and `[TOOL_CALLS]` does not.
     let name = tag.split([' ', '=']).next().unwrap_or(tag).to_ascii_lowercase();
     let is_tag = text.starts_with('<') || name.contains('_');
-    // It ends as markup does, unless the cap cut it before anything was closed.
-    let goes_on_in_words = rest.starts_with([' ', ',', '.']) && !rest.contains('{');
-    let is_cut = !rest.contains("</") && !goes_on_in_words;
-    let has_no_words_after = rest.ends_with(['>', '}', ']', ')']) || is_cut;
+    let is_special_token = tag.starts_with('|') && (rest.contains('{') || rest.contains("=\""));
+    let is_prose = |words: &str| words.split_whitespace().count() >= PROSE_WORDS;
+    let inside = rest.split(['<', '{', '[', '(']).next().unwrap_or_default();
+    // The cap may have cut it before anything was closed.
+    let after = rest.rsplit_once("</").and_then(|(_, end)| end.split_once('>'));
     is_tag
         && tag.len() <= MAX_TAG_BYTES
-        && TAG_WORDS.iter().any(|word| name.contains(word))
-        && has_no_words_after
+        && (is_special_token || TAG_WORDS.iter().any(|word| name.contains(word)))
+        && !is_prose(inside)
+        && !after.is_some_and(|(_, words)| is_prose(words))
 }
 
-/// Llama writes a call as bare JSON.
-fn is_json_call(json: &Value) -> bool {
+/// Llama 4 writes `[read(path="a")]`.
+fn is_python_call(text: &str) -> bool {
+    let call = text.strip_prefix('[').and_then(|it| it.strip_suffix(")]")?.split_once('('));
+    call.is_some_and(|(name, arguments)| {
+        !name.contains(' ') && (arguments.is_empty() || arguments.contains('='))
+    })
+}
+
+/// Llama 3 writes a call as bare JSON, and several with semicolons between.
+fn is_json_call(text: &str) -> bool {
+    let first = serde_json::Deserializer::from_str(text).into_iter::<Value>().next();
+    text.ends_with(['}', ']']) && first.and_then(Result::ok).is_some_and(|json| is_call(&json))
+}
+
+fn is_call(json: &Value) -> bool {
     if let Some(calls) = json.as_array() {
-        return !calls.is_empty() && calls.iter().all(is_json_call);
+        return !calls.is_empty() && calls.iter().all(is_call);
     }
-    json["name"].is_string() && ["arguments", "parameters"].iter().any(|it| json[it].is_object())
+    let call = json.get("function").unwrap_or(json);
+    let is_arguments =
+        |it: &Value| it.is_object() || it.as_str().is_some_and(|it| it.starts_with('{'));
+    call["name"].is_string() && ["arguments", "parameters"].iter().any(|it| is_arguments(&call[it]))
 }
 
 #[cfg(test)]
@@ -57,6 +82,13 @@ mod tests {
             "<function=read>{\"path\": \"a\"}</function>",
             "<|tool_calls_section_begin|><|tool_call_begin|>functions.read:0<|tool_call_end|>",
             "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>read<｜tool▁calls▁end｜>",
+            "<|start|>assistant<|channel|>commentary to=functions.read<|message|>{}<|call|>",
+            "<|python_tag|>{\"name\": \"read\"}",
+            "[read(path=\"a\")]",
+            "```tool_code\nread(path=\"a\")\n```",
+            "functools[{\"name\": \"read\", \"arguments\": \"{}\"}]",
+            "{\"function\": {\"name\": \"read\", \"arguments\": {}}}; {\"name\": \"read\"}",
+            "<think>Again.</think>",
             "```json\n{\"name\": \"read\", \"parameters\": {\"path\": \"a\"}}\n```",
         ] {
             assert!(is_call_markup(text), "{text}");
@@ -67,6 +99,9 @@ mod tests {
             "<tool_call>read</tool_call> is what failed, because the disk is full.",
             "[Function keys] are not mapped (see above)",
             "<channel> is required in an RSS feed.",
+            "<tool_summary>The disk is full.</tool_summary>",
+            "<tool_call>{}</tool_call> The disk is full (see build.log)",
+            "<|channel|>final<|message|>The disk is full.<|return|>",
             "<answer>The disk is full.</answer>",
             "{\"name\": \"Ada\", \"age\": 36}",
         ] {

@@ -12,6 +12,9 @@ const OPENING_BYTES: usize = 1_000;
 /// A longer address is tracking data or an inline file.
 const MAX_LINK_BYTES: usize = 200;
 
+/// A longer table cell lays out the page, and keeps its line breaks.
+const MAX_CELL_BYTES: usize = 200;
+
 /// What a fragment of a page may begin with.
 const OPENINGS: &[&str] = &["<head", "<body", "<div", "<main", "<article", "<section", "<table"];
 /// Elements whose content a reader does not see.
@@ -61,6 +64,8 @@ struct PageWriter {
     /// The hidden element that is open.
     hidden: Option<String>,
     is_preformatted: bool,
+    /// Where in the line the open table cell begins.
+    cell: Option<usize>,
 }
 
 impl PageWriter {
@@ -100,16 +105,31 @@ impl PageWriter {
             [b'h', level @ b'1'..=b'6'] => level.saturating_sub(b'0'),
             _ => 0,
         };
+        let is_in_short_cell = !matches!(tag, "tr" | "table" | "pre")
+            && self
+                .cell
+                .is_some_and(|start| self.line.len().saturating_sub(start) < MAX_CELL_BYTES);
         if level > 0 {
             self.end_line();
             self.heading = if opens { level.into() } else { 0 };
+        } else if BLOCKS.contains(&tag) && is_in_short_cell {
+            self.on_words(" ");
         } else if BLOCKS.contains(&tag) {
             self.end_line();
             self.is_preformatted = if tag == "pre" { opens } else { self.is_preformatted };
         } else if tag == "a" {
             self.end_link();
-        } else if matches!(tag, "td" | "th") && opens && !self.line.is_empty() {
+        } else if matches!(tag, "td" | "th") && opens {
             self.on_words(" | ");
+            self.cell = Some(self.line.len());
+        } else {
+            // Without their marks, 10⁶ would read as 106, and an old price as a part of the new.
+            self.on_words(match tag {
+                "sup" if opens => "^",
+                "sub" if opens => "_",
+                "del" | "s" | "strike" => "~~",
+                _ => "",
+            });
         }
     }
 
@@ -142,10 +162,19 @@ impl PageWriter {
             Some((start, _)) if self.line[*start..].trim().is_empty() => *start = 0,
             _ => self.end_link(),
         }
-        if !self.line.trim().is_empty() {
+        if self.line.contains(|it| !matches!(it, ' ' | '|')) {
             let space = if self.heading > 0 { " " } else { "" };
             self.text.extend([&"#".repeat(self.heading), space, self.line.trim_end(), "\n"]);
         }
         self.line.clear();
+        self.cell = None;
     }
+}
+
+#[test]
+fn a_value_keeps_its_column_and_its_meaning() {
+    let page = "<table><tr><th>name<th>debit<th>credit<tr><td><td><td><p>50</p>\
+        <tr><td>10<sup>6</sup><td><del>$99</del>$49<td></table>";
+    let text = "| name | debit | credit\n| | | 50\n| 10^6 | ~~$99~~$49 |\n";
+    assert_eq!(page_text(page).as_deref(), Some(text));
 }

@@ -3,6 +3,7 @@
 
 use std::hash::{Hash, Hasher};
 
+use serde_json::Value;
 use twox_hash::XxHash3_64;
 
 use crate::conversation::{Call, Message, Part};
@@ -17,7 +18,7 @@ pub(super) struct LoggedStep {
 }
 
 /// `system` tells apart conversations that begin with the same words.
-pub(super) fn split(system: &impl Hash, history: Vec<Message>) -> Vec<LoggedStep> {
+pub(super) fn split(system: &Value, history: Vec<Message>) -> Vec<LoggedStep> {
     let mut steps: Vec<Vec<Message>> = Vec::new();
     let mut was_reply = false;
     for message in history {
@@ -32,7 +33,7 @@ pub(super) fn split(system: &impl Hash, history: Vec<Message>) -> Vec<LoggedStep
     let is_call = |part: &Part| matches!(part, Part::Call(_));
     steps.pop_if(|last| was_reply && !last.iter().flatten().any(is_call));
 
-    let mut key = hash_of(system);
+    let mut key = hash_of(&without_digits(system));
     let keyed = |messages: Vec<Message>| {
         key = key_of(key, &messages);
         LoggedStep { key, messages }
@@ -44,8 +45,8 @@ fn is_reply(message: &Message) -> bool {
     message.iter().any(|it| matches!(it, Part::Text { .. } | Part::Thinking { .. } | Part::Call(_)))
 }
 
-/// Agents clear old results, drop old steps and put the time in their prompt, so a call's id is the
-/// surest key. Without one, a step is known by its content and by all that came before.
+/// Agents clear old results and drop old steps, so a call's id is the surest key.
+/// Without one, a step is known by its content and by all that came before.
 fn key_of(previous: u64, step: &[Message]) -> u64 {
     let mut hasher = XxHash3_64::new();
     previous.hash(&mut hasher);
@@ -54,14 +55,18 @@ fn key_of(previous: u64, step: &[Message]) -> u64 {
             Part::Call(call) if has_unique_id(call) => return hash_of(&(&call.id, &call.name)),
             Part::Call(call) => (&call.id, &call.name, &call.args).hash(&mut hasher),
             Part::Result(result) => result.output.hash(&mut hasher),
-            Part::User { content } | Part::Text { content } | Part::Other { content } => {
-                content.hash(&mut hasher);
-            }
+            Part::User { content } | Part::Text { content } => content.hash(&mut hasher),
+            Part::Other { content } => without_digits(content).hash(&mut hasher),
             // Such as thinking, which clients drop once it is old.
             _ => {}
         }
     }
     hasher.finish()
+}
+
+/// A system prompt may hold a clock.
+fn without_digits(prompt: &Value) -> String {
+    prompt.to_string().replace(|letter: char| letter.is_ascii_digit(), "")
 }
 
 /// Kimi's ids are the tool's name and a count.

@@ -70,6 +70,14 @@ describe('requests of one conversation count once', () => {
     assert.deepEqual(outline(reportOn(t, marked)), [LOOP]);
   });
 
+  test('though the system prompt has a clock', (t) => {
+    const timed = chatRequests(20).map((body, n) => ({
+      ...body,
+      messages: [{ role: 'system', content: `It is 10:${10 + n}.` }, ...body.messages],
+    }));
+    assert.deepEqual(outline(reportOn(t, timed)), [LOOP]);
+  });
+
   test('though the agent drops its oldest steps', (t) => {
     const requests = chatRequests(20, { ...honest, id: providerIds() });
     const cut = requests.map(({ messages: [task, ...rest], ...body }) => ({

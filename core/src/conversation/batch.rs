@@ -25,7 +25,7 @@ use super::mending::measure_mended;
 use super::result::ResultEntry;
 use super::setup::{ReadBack, RequestRules};
 use super::size::RequestSize;
-use super::stand_in::{self, is_folded_with_step, is_saved_by_itself};
+use super::stand_in::{self, is_folded_with_step};
 use crate::store::output_name;
 
 /// A load is a size in thousandths of its limit.
@@ -136,8 +136,8 @@ impl Clearer<'_> {
         self.layout.shown[index] = shown;
     }
 
-    /// The latest step's results are never cleared. But what its results refer to may be, and one of them may
-    /// be too large for any room that can be made.
+    /// The latest step's results give way only if they are too large for any room that can be made.
+    /// But an earlier result that one of them refers to may be cleared.
     fn prepare_latest_step(&mut self, gauge: Gauge) {
         let (rules, mut results) =
             (self.rules, self.history.results(self.latest()).collect::<Vec<_>>());
@@ -153,20 +153,32 @@ impl Clearer<'_> {
             return;
         }
         results.retain(|(index, result)| {
-            self.layout.shown[*index] == Shown::Whole
+            let is_cut_anyway = result.plan().is_some_and(|plan| plan.cut.is_some());
+            matches!(self.layout.shown[*index], Shown::Whole | Shown::Preview(_))
                 && result.may_change()
-                && !result.is_kept(&rules.settings)
+                && (is_cut_anyway || !result.is_kept(&rules.settings))
         });
-        results.sort_by_key(|(index, _)| {
-            std::cmp::Reverse((gauge.read)(self.state.meter.sizes[*index]))
-        });
-        for (index, result) in results {
-            if self.load(gauge, least(self)) <= FULL {
-                break;
+        let size = |it: &Self, index: usize| (gauge.read)(it.state.meter.sizes[index]);
+        let is_over = |it: &Self| it.load(gauge, least(it)) > FULL;
+        results.sort_by_key(|(index, _)| std::cmp::Reverse(size(self, *index)));
+        for &(index, result) in &results {
+            if is_over(self) && self.layout.shown[index] == Shown::Whole {
+                let quarter = || rules.settings.cut_to(result.text().len() / 4);
+                let cut = result.plan().and_then(|plan| plan.cut).unwrap_or_else(quarter);
+                self.show(index, as_preview(rules, result, cut));
             }
-            let quarter = || rules.settings.cut_to(result.text().len() / 4);
-            let cut = result.plan().and_then(|plan| plan.cut).unwrap_or_else(quarter);
-            self.show(index, as_preview(rules, result, cut));
+        }
+        // Of very many results, even the previews may be too much. A pointer carries no reminder.
+        for (index, result) in results {
+            if is_over(self)
+                && rules.read_back != ReadBack::Nowhere
+                && !result.has_media
+                && result.notes().all(str::is_empty)
+                && result.separate_reminder().is_none()
+                && size(self, index) > (gauge.read)(self.state.pointer).saturating_mul(2)
+            {
+                self.show(index, Shown::Pointer);
+            }
         }
     }
 
@@ -294,15 +306,16 @@ impl Clearer<'_> {
             steps.push(step);
         }
         let Some(&last) = steps.last() else { return false };
-        let earlier = previous.map(|fold| &mut self.layout.folds[fold]).map(|fold| {
-            fold.note_at = None;
-            fold.name.clone()
-        });
-        let name_of = |it: &ResultEntry| is_saved_by_itself(it).then(|| it.name.clone());
-        let name = output_name(&stand_in::transcript(history, &steps, earlier.as_deref(), name_of));
+        if let Some(previous) = previous {
+            self.layout.folds[previous].note_at = None;
+        }
+        let mut names = stand_in::fold_names(history, self.layout.folds.last());
+        let name = names.find(|it| it.0 == last).map(|it| it.1).unwrap_or_default();
+        let earlier = previous.map(|previous| &self.layout.folds[previous].terms_key);
+        let terms_key = output_name(&format!("{name} {steps:?} {earlier:?}"));
         let note_at = Some(self.place_for_note(last));
         let (number, path) = (self.layout.folds.len(), self.rules.planned_path(&name));
-        self.layout.folds.push(Fold { steps, previous, name, note_at });
+        self.layout.folds.push(Fold { steps, previous, name, terms_key, note_at });
         let note =
             stand_in::for_folds(self.rules, history, &self.layout.folds, number, path.as_deref());
         let note = RequestSize::of_text(self.rules.token_counter, &note).plus(RequestSize::FRAME);

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::entry::{EntryKind, UserForm};
+use super::entry::{Entry, EntryKind, UserForm};
 use super::history::History;
 use super::layout::RequestLayout;
 use super::mending::measure_mended;
@@ -102,8 +102,10 @@ impl Clearing {
 
     fn offer_step(&mut self, rules: &RequestRules, history: &History, step: usize) {
         let (settings, info) = (&rules.settings, history.step(step));
+        let is_summary = |entry: &Entry| matches!(entry.kind, EntryKind::Compaction(_));
+        let stays = info.is_pinned || history.step_entries(step).iter().any(is_summary);
         let may_fold = info.has_calls
-            && !info.is_pinned
+            && !stays
             && !history.results(step).any(|(_, result)| result.is_kept(settings));
         self.candidates.steps.extend(may_fold.then_some(step));
         for index in history.step_range(step) {
@@ -115,9 +117,7 @@ impl Clearing {
                     freed = size.minus(self.pointer);
                 }
                 // Some providers refuse a call that comes without its reasoning.
-                EntryKind::Thinking(it)
-                    if !info.has_calls && !info.is_pinned && !it.is_required =>
-                {
+                EntryKind::Thinking(it) if !info.has_calls && !stays && !it.is_required => {
                     self.candidates.reasoning.push_back(index);
                     freed = size;
                 }

@@ -127,7 +127,7 @@ impl History {
                 EntryKind::User(_) if needs_results_first => {
                     paired.unanswered.extend(waiting.drain(..));
                 }
-                EntryKind::Pin | EntryKind::Compaction(_) => paired.is_pinned = true,
+                EntryKind::Pin => paired.is_pinned = true,
                 _ => {}
             }
         }

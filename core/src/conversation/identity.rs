@@ -2,9 +2,13 @@
 
 use super::entry::{Entry, EntryKind};
 use super::history::History;
+use crate::preview::READ_SAVED_OUTPUT;
 
 /// 64 bits, in hexadecimal.
 const ID_CHARS: usize = 16;
+
+/// Providers' random ids are no shorter.
+const RANDOM_ID_BYTES: usize = 20;
 
 /// How far a conversation had come, by which a later request is known to continue it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,12 +46,18 @@ pub(super) fn id(history: &History) -> String {
     opening.hash.to_hex()[..ID_CHARS].to_owned()
 }
 
-/// What hosts leave as it is. They clear results, and move notes of their own along.
+/// What hosts leave as it is. They clear results, and move notes of their own along. But where a
+/// call's id is not random, only its result tells two users of one task apart.
 fn lasting_text(entry: &Entry) -> Option<String> {
     match &entry.kind {
         EntryKind::User(user) if entry.step == 0 => Some(user.content.to_string()),
         EntryKind::Text(content) => Some(content.to_string()),
         EntryKind::Call { call, .. } => Some([&call.id, &call.name, &*call.args_text()].join("\n")),
+        EntryKind::Result(result)
+            if result.id.len() < RANDOM_ID_BYTES && result.tool() != READ_SAVED_OUTPUT =>
+        {
+            Some(result.name.clone())
+        }
         _ => None,
     }
 }

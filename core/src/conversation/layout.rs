@@ -37,10 +37,18 @@ pub(super) struct Fold {
     pub(super) steps: Vec<usize>,
     /// The index of the fold before it, for which its note stands too.
     pub(super) previous: Option<usize>,
-    /// Made from its transcript.
+    /// Made from the history through its last step, so it is found again under any limits.
     pub(super) name: String,
+    /// Made from that, and from which steps each fold so far took.
+    pub(super) terms_key: String,
     /// The entry that its note is added to. `None` once a later note stands for it.
     pub(super) note_at: Option<usize>,
+}
+
+impl Fold {
+    pub(super) fn last_step(&self) -> usize {
+        self.steps.last().copied().unwrap_or_default()
+    }
 }
 
 /// The decisions for the first `steps` steps of a history. They follow from those steps alone.

@@ -7,10 +7,10 @@ use serde_json::Value;
 
 use super::cache::Cache;
 use super::history::History;
-use super::layout::RequestLayout;
+use super::layout::{Fold, RequestLayout};
 use super::result::ResultEntry;
 use super::setup::RequestRules;
-use super::stand_in::{chain, transcript};
+use super::stand_in::{fold_names, transcript};
 use crate::preview::PreviewRules;
 use crate::step::Plan;
 use crate::store::{read_text, requested_name};
@@ -49,13 +49,10 @@ pub(super) fn read<'a>(
     let mut results =
         history.entries[..layout.shown.len()].iter().rev().filter_map(|it| it.result());
     let result = results.find(|result| result.name == name || result.text_name == name);
-    let fold = layout.folds.iter().position(|fold| fold.name == name);
-    if result.is_none() && fold.is_none() {
-        return None;
-    }
+    let fold_end = if result.is_none() { Some(fold_end(history, layout, &name)?) } else { None };
     let rules = &rules.settings.preview;
     let text = PAGES.get_or((args.to_string(), rules.clone()), || {
-        let folded = || fold.map(|fold| whole_transcript(history, layout, fold).into());
+        let folded = || fold_end.map(|last| whole_transcript(history, last).into());
         let whole: Option<Cow<'_, str>> = result.map(|it| it.text().into()).or_else(folded);
         let page = read_text(rules, args, Ok(whole.as_deref()));
         let bytes = page.len();
@@ -64,9 +61,15 @@ pub(super) fn read<'a>(
     Some(HistoryPage { text, with_media: result.filter(|it| it.has_media && it.name == name) })
 }
 
-/// All the steps that a note stands for, with their results in place, so that one search finds anything.
-fn whole_transcript(history: &History, layout: &RequestLayout, fold: usize) -> String {
-    let mut steps: Vec<_> = chain(&layout.folds, fold).flat_map(|it| &it.steps).copied().collect();
-    steps.sort_unstable();
+/// The last step of the fold of this `name`. An earlier request may have shown it under other limits.
+fn fold_end(history: &History, layout: &RequestLayout, name: &str) -> Option<usize> {
+    let mut earlier = fold_names(history, None).take_while(|(step, _)| *step < layout.steps);
+    let current = layout.folds.iter().find(|fold| fold.name == name);
+    current.map(Fold::last_step).or_else(|| Some(earlier.find(|it| it.1 == name)?.0))
+}
+
+/// The steps through `last`, with their results in place, so that one search finds anything.
+fn whole_transcript(history: &History, last: usize) -> String {
+    let steps: Vec<_> = (0..=last).filter(|&step| history.step(step).has_calls).collect();
     transcript(history, &steps, None, |result| result.has_media.then(|| result.name.clone()))
 }

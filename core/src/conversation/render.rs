@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::edits::{AddedResult, Change, Edit};
 use super::entry::{EntryKind, UserForm};
 use super::history::History;
-use super::layout::{RequestLayout, Shown};
+use super::layout::{Fold, RequestLayout, Shown};
 use super::mending;
 use super::notes;
 use super::result::{ResultEntry, ResultForm};
@@ -17,9 +17,10 @@ use super::stand_in::{self, is_saved_by_itself};
 use crate::content::text_of;
 use crate::event::{Event, EventKind, HistoryFault};
 use crate::step::Plan;
-use crate::store::{Saved, output_name};
+use crate::store::Saved;
 use crate::task::StoreRequest;
 
+const CANNOT_MEND: &str = "a call seems to have no result, in a step that must stay as it is";
 const CANNOT_PAIR: &str = "a result's call could not be read, so no loop in it is seen";
 
 /// One request's edits. They are only true once `waiting` is empty.
@@ -92,11 +93,13 @@ impl Renderer<'_> {
                 _ => {}
             }
         }
-        if self.may_mend(step)
-            && !range.is_empty()
-            && self.layout.shown[range.start] != Shown::Folded
-        {
+        if range.is_empty() || self.layout.shown[range.start] == Shown::Folded {
+            return;
+        }
+        if self.may_mend(step) {
             self.add_missing_results(step);
+        } else if !self.rules.server_keeps_history && !history.step(step).unanswered.is_empty() {
+            self.report(EventKind::PassedThrough { reason: CANNOT_MEND.to_owned() }.into());
         }
     }
 
@@ -115,7 +118,14 @@ impl Renderer<'_> {
         if result.call.is_none() && self.may_mend(step) {
             let output = output.unwrap_or_else(|| result.unedited());
             self.set(index, Change::Remove);
-            self.say(index, &notes::result_without_call(&result.id, &text_of(&output)));
+            let mut note = notes::result_without_call(&result.id, &text_of(&output));
+            // Only text can be quoted.
+            if result.has_media && shown != Shown::Pointer {
+                note.extend(
+                    self.stand_in(step, result, Shown::Pointer).map(|it| format!("\n{it}")),
+                );
+            }
+            self.say(index, &note);
             return self.report_mended(HistoryFault::MissingCall, "", &result.id);
         }
         if result.call.is_none() && !self.rules.server_keeps_history {
@@ -173,11 +183,8 @@ impl Renderer<'_> {
         let mut paths: Vec<Option<String>> = Vec::new();
         for (number, fold) in layout.folds.iter().enumerate() {
             let earlier = fold.previous.and_then(|previous| paths[previous].as_deref());
-            let path = if self.rules.writes_files {
-                self.save_transcript(&fold.steps, earlier)
-            } else {
-                None
-            };
+            let path =
+                if self.rules.writes_files { self.save_transcript(fold, earlier) } else { None };
             let is_by_name = self.rules.read_back != ReadBack::Files;
             let path = path.filter(|_| !is_by_name).unwrap_or_else(|| fold.name.clone());
             if let Some(index) = fold.note_at {
@@ -190,8 +197,8 @@ impl Renderer<'_> {
         }
     }
 
-    fn save_transcript(&mut self, steps: &[usize], earlier: Option<&str>) -> Option<String> {
-        let text = stand_in::transcript(self.history, steps, earlier, |result| {
+    fn save_transcript(&mut self, fold: &Fold, earlier: Option<&str>) -> Option<String> {
+        let text = stand_in::transcript(self.history, &fold.steps, earlier, |result| {
             is_saved_by_itself(result).then_some(())?;
             let path = self.saver.save(&result.name, || result.whole());
             self.report_failure(&result.name, result.tool(), &result.id);
@@ -201,9 +208,8 @@ impl Renderer<'_> {
         if self.saver.has_guessed() {
             return None;
         }
-        let name = output_name(&text);
-        let path = self.saver.save(&name, || text.into());
-        self.report_failure(&name, "", "");
+        let path = self.saver.save(&fold.name, || text.into());
+        self.report_failure(&fold.name, "", "");
         path
     }
 

@@ -11,7 +11,8 @@ use super::notes;
 use super::result::ResultEntry;
 use super::setup::RequestRules;
 use crate::content::text_of;
-use crate::preview::key_terms;
+use crate::preview::{READ_SAVED_OUTPUT, key_terms};
+use crate::store::output_name;
 use crate::text::{first_chars, label};
 
 /// A pointer keeps so many characters of its result's ids and names,
@@ -27,7 +28,7 @@ const FOLD_TERM_CHOICE: usize = 16;
 /// A longer result is saved by itself, so a transcript only names it.
 const MAX_INLINE_BYTES: usize = 1_000;
 
-/// By the name of the last fold, and their length.
+/// By the last fold's key, and their length.
 static FOLD_TERMS: Cache<(String, usize), Arc<str>> = Cache::new();
 
 /// The name under which `result` is to be found when it is `shown` so.
@@ -64,7 +65,7 @@ pub(super) fn for_folds(
 ) -> String {
     let share = rules.limits.tokens.map_or(FOLD_TERM_CHARS, |window| window / FOLD_TERM_PARTS);
     let chars = share.min(FOLD_TERM_CHARS).try_into().unwrap_or_default();
-    let terms = FOLD_TERMS.get_or((folds[last].name.clone(), chars), || {
+    let terms = FOLD_TERMS.get_or((folds[last].terms_key.clone(), chars), || {
         (terms_of_folds(history, folds, last, chars).into(), chars)
     });
     notes::folded(rules.reader(), path, &terms)
@@ -97,8 +98,25 @@ fn terms_of(result: &ResultEntry) -> Arc<str> {
 }
 
 /// `folds[last]`, and then each fold before it.
-pub(super) fn chain(folds: &[Fold], last: usize) -> impl Iterator<Item = &Fold> {
+fn chain(folds: &[Fold], last: usize) -> impl Iterator<Item = &Fold> {
     std::iter::successors(folds.get(last), |fold| folds.get(fold.previous?))
+}
+
+/// For each step after the fold `previous`, or from the start, the name of a fold that ends there.
+pub(super) fn fold_names<'a>(
+    history: &'a History,
+    previous: Option<&Fold>,
+) -> impl Iterator<Item = (usize, String)> + use<'a> {
+    let first = previous.map_or(0, |fold| fold.last_step().saturating_add(1));
+    let mut name = previous.map(|fold| fold.name.clone());
+    // What a page holds depends on the limits.
+    let name_of = |it: &ResultEntry| {
+        Some(if it.tool() == READ_SAVED_OUTPUT { String::new() } else { it.name.clone() })
+    };
+    (first..history.latest()).filter(|&step| history.step(step).has_calls).map(move |step| {
+        let text = transcript(history, &[step], name.as_deref(), name_of);
+        (step, name.insert(output_name(&text)).clone())
+    })
 }
 
 /// Whether it goes with its step. What a user or the system said stays, as does media.

@@ -192,3 +192,13 @@ test('every event names the model, and one conversation keeps its id', async () 
   );
   assert.ok(first && first === second && first !== third);
 });
+
+test('a guessed limit is not held against another user whose calls are the same', async () => {
+  const refusal = () => Response.json({ error: { message: 'Context length exceeded.' } }, { status: 400 });
+  const guard = stub((_, index) => (index === 0 ? refusal() : completion('Done.')));
+  const [first, second] = ['ann', 'bob'].map((name) => chatRequest(20, (n) => `${name} ${n} `.repeat(400)));
+  await guard.post('chat', first);
+  await guard.post('chat', second);
+  assert.notDeepEqual(guard.sent[1], first);
+  assert.deepEqual(guard.sent[2], second);
+});

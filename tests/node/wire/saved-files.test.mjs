@@ -117,3 +117,20 @@ test('screenshots are cleared for their bytes, however large the window', async 
   assert.ok(JSON.stringify(sent).length < 32e6);
   assert.deepEqual(sent.messages.at(-1), given.messages.at(-1));
 });
+
+test("a fold's path is still read after the limits have changed", async () => {
+  const given = body(writes(30));
+  const [path] = pathsIn(JSON.stringify((await prepareRequest(given, WINDOW)).body));
+  const call = {
+    name: 'read_saved_output',
+    arguments: JSON.stringify({ path, pattern: 'line 7 of file 0' }),
+  };
+  given.messages.push(
+    { role: 'assistant', tool_calls: [{ id: 'back', function: call }] },
+    { role: 'tool', tool_call_id: 'back', content: 'Not found.' },
+  );
+  for (const options of [WINDOW, { maxContextTokens: 23_000 }, {}]) {
+    const { messages } = (await prepareRequest(given, options)).body;
+    assert.match(messages.at(-1).content, /\d+\t.*line 7 of file 0/);
+  }
+});

@@ -48,7 +48,15 @@ impl Syntax for Gemini {
 
     fn read_messages(&self, messages: &[Json<'_>]) -> Vec<Vec<FoundPart>> {
         let mut open_calls = Vec::new();
-        messages.iter().map(|message| read_message(message, &mut open_calls)).collect()
+        let mut parts = Vec::new();
+        for turn in messages.chunk_by(|a, b| is_model(a) == is_model(b)) {
+            // A call that an earlier reply left open must not take this reply's result.
+            if turn.iter().any(is_model) {
+                open_calls.clear();
+            }
+            parts.extend(turn.iter().map(|message| read_message(message, &mut open_calls)));
+        }
+        parts
     }
 
     fn write_output(&self, part: &Json<'_>, output: Value, clears_error: bool, patch: &mut Patch) {
@@ -145,8 +153,12 @@ fn setting<'p>(body: &Json<'_>, path: &[&'p str]) -> Vec<&'p str> {
 }
 
 /// `open_calls` are the ids and names of the latest reply's calls that have no result yet.
+fn is_model(message: &Json<'_>) -> bool {
+    message.word("role").eq_ignore_ascii_case("model")
+}
+
 fn read_message(message: &Json<'_>, open_calls: &mut Vec<(String, String)>) -> Vec<FoundPart> {
-    let is_model = message.word("role").eq_ignore_ascii_case("model");
+    let is_model = is_model(message);
     let said = |content| if is_model { Part::Text { content } } else { Part::User { content } };
     if message.list("parts").is_empty() {
         return vec![(said(message.value()), PartPath::Message)];

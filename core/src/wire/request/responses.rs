@@ -1,5 +1,6 @@
 //! OpenAI's Responses.
 
+use foldhash::{HashMap, HashMapExt};
 use serde_json::{Value, json};
 
 use super::blocks;
@@ -52,7 +53,9 @@ impl Syntax for Responses {
     }
 
     fn read_messages(&self, items: &[Json<'_>]) -> Vec<Vec<FoundPart>> {
-        items.iter().map(read_item).collect()
+        let mut messages: Vec<_> = items.iter().map(read_item).collect();
+        mark_late_calls(&mut messages);
+        messages
     }
 
     fn write_output(&self, result: &Json<'_>, output: Value, _: bool, patch: &mut Patch) {
@@ -78,6 +81,29 @@ impl Syntax for Responses {
 
     fn text_block(&self, text: &str) -> Value {
         json!({ "type": "input_text", "text": text })
+    }
+}
+
+/// This API pairs by id alone, so a result may come after the model has gone on.
+fn mark_late_calls(messages: &mut [Vec<FoundPart>]) {
+    let (mut step, mut is_in_reply) = (0_usize, false);
+    let mut waiting = HashMap::new();
+    for (part, _) in messages.iter_mut().flatten() {
+        let is_of_reply = match part {
+            Part::Other { .. } | Part::Pin => is_in_reply,
+            _ => !matches!(part, Part::User { .. } | Part::Result(_)),
+        };
+        step = step.saturating_add((is_of_reply && !is_in_reply).into());
+        is_in_reply = is_of_reply;
+        match part {
+            Part::Call(call) => drop(waiting.insert(call.id.clone(), (step, call))),
+            Part::Result(result) => {
+                if let Some((made_in, call)) = waiting.remove(&result.id) {
+                    call.is_async |= made_in < step;
+                }
+            }
+            _ => {}
+        }
     }
 }
 

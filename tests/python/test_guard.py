@@ -5,6 +5,7 @@ import copy
 import dataclasses
 import datetime
 import enum
+import os
 import subprocess
 import sys
 import threading
@@ -269,6 +270,7 @@ def run_script(script, *args):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.skipif(not os.getenv("TURNGUARD_RELEASE_TESTS"), reason="run by npm run test:release")
 def test_a_million_distinct_calls_hold_under_10_mb():
     # Not ru_maxrss, which starts at the peak of the process that started this one.
     script = """

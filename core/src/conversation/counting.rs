@@ -65,6 +65,11 @@ impl StepCounter {
         }
     }
 
+    /// Says that steps with calls may be missing before the next one.
+    pub(super) fn note_gap(&mut self) {
+        self.text_steps.on_calls();
+    }
+
     /// Counts what has not been counted in `step`, and gives it its plans. Returns the events, or
     /// `None` if there was nothing to count.
     pub(super) fn count(&mut self, rules: &RequestRules, step: &mut [Entry]) -> Option<Vec<Event>> {

@@ -43,6 +43,7 @@ pub(super) struct UserEntry {
     /// Its words, without any text of ours that was appended to them.
     pub(super) words: String,
     pub(super) has_reminder: bool,
+    has_fold_note: bool,
     /// `None` until it has been counted.
     pub(super) plan: Option<Plan>,
 }
@@ -84,6 +85,12 @@ impl Entry {
             }
             _ => false,
         }
+    }
+
+    /// Whether an earlier guard has put its note for folded steps in it.
+    pub(super) fn has_fold_note(&self) -> bool {
+        self.user().is_some_and(|it| it.has_fold_note)
+            || self.result().is_some_and(ResultEntry::has_fold_note)
     }
 
     pub(super) fn is_user(&self, form: UserForm) -> bool {
@@ -137,7 +144,7 @@ impl UserEntry {
             _ => UserForm::Words,
         };
         let has_reminder = is_only_reminder || !appended.is_empty();
-        let words = words.to_owned();
-        Self { content: content.output, form, words, has_reminder, plan: None }
+        let (words, has_fold_note) = (words.to_owned(), unnoted.len() < text.len());
+        Self { content: content.output, form, words, has_reminder, has_fold_note, plan: None }
     }
 }

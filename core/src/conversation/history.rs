@@ -51,12 +51,14 @@ impl History {
     pub(super) fn push(&mut self, parts: Message, settings: &Settings) {
         let message = self.message_starts.len();
         self.message_starts.push(self.entries.len());
-        for part in parts {
-            let mut kind = EntryKind::read(part, settings);
+        let kinds: Vec<_> = parts.into_iter().map(|part| EntryKind::read(part, settings)).collect();
+        // An unknown block that opens a reply belongs to its step, and not to the one before.
+        let mut is_of_reply = kinds.iter().find_map(EntryKind::is_of_reply);
+        for mut kind in kinds {
             if let EntryKind::Result(result) = &mut kind {
                 self.identify_by_name(result);
             }
-            let is_of_reply = kind.is_of_reply();
+            is_of_reply = kind.is_of_reply().or(is_of_reply);
             if is_of_reply == Some(true) && !self.reply_is_open {
                 self.steps.push(Step { start: self.entries.len(), ..Step::default() });
             }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::batch::make_room;
 use super::clearing::Clearing;
 use super::counting::StepCounter;
-use super::entry::EntryKind;
+use super::entry::{Entry, EntryKind};
 use super::history::History;
 use super::input::RequestInfo;
 use super::layout::{RequestLayout, Shown};
@@ -22,6 +22,8 @@ pub(super) struct Planner {
     pub(super) rules: RequestRules,
     pub(super) counter: StepCounter,
     pub(super) layout: RequestLayout,
+    /// How many steps the history had when it was last laid out.
+    known_steps: usize,
     /// `None` until a size is needed, as it never is for many requests.
     clearing: Option<Clearing>,
     /// The system prompt and the tools.
@@ -36,6 +38,7 @@ impl Planner {
             counter: StepCounter::new(&rules.settings),
             rules,
             layout: RequestLayout::default(),
+            known_steps: 0,
             clearing: None,
             preamble: Default::default(),
             events: Vec::new(),
@@ -77,7 +80,15 @@ impl Planner {
     pub(super) fn advance(&mut self, history: &mut History) {
         let limits = self.rules.limits;
         let has_limit = limits.tokens.or(limits.bytes).or(limits.images).is_some();
-        for step in self.layout.steps..=history.latest() {
+        // Replies that an earlier guard has left side by side may have had calls between them.
+        let steps = self.layout.steps..=history.latest();
+        let has_fold_note =
+            |&step: &usize| history.step_entries(step).iter().any(Entry::has_fold_note);
+        let folded_until = steps.clone().rfind(has_fold_note);
+        for step in steps {
+            if Some(step) <= folded_until {
+                self.counter.note_gap();
+            }
             self.read_back(history, step);
             let counted = self.counter.count(&self.rules, history.step_entries_mut(step));
             let is_new = counted.is_some();
@@ -88,10 +99,13 @@ impl Planner {
                 let is_whole =
                     |event: &Event| self.is_shown_whole(history, step, &event.tool_call_id);
                 events.extend(too_long.into_iter().filter(is_whole));
-                events.extend(self.shortened(history, step).chain(batch));
+                events.extend(self.shortened(history, step));
             }
+            // A step whose calls have no results has nothing to count, but may still need room.
+            events.extend(batch.filter(|_| is_new || step >= self.known_steps));
             self.events.extend(events.into_iter().map(|event| (step, event)));
         }
+        self.known_steps = self.layout.steps;
     }
 
     /// Puts each page that the history can give in place of what the tool's handler returned.

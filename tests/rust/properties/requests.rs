@@ -67,7 +67,8 @@ pub fn step(
         Chat => {
             (vec![json!({ "role": "assistant", "content": blocks, "tool_calls": calls })], results)
         }
-        Responses => ([blocks, calls].concat(), results),
+        // An unknown item before the calls might be a result of the step before.
+        Responses => ([calls, blocks].concat(), results),
         Anthropic => (
             vec![json!({ "role": "assistant", "content": ([blocks, calls].concat()) })],
             vec![json!({ "role": "user", "content": results })],
@@ -98,6 +99,12 @@ impl Script {
         Self { format, history, outputs, returned: Vec::new(), untouchable: Vec::new() }
     }
 
+    /// Whether nothing follows the last reply, so that the next one joins its step.
+    pub fn ends_in_reply(&self) -> bool {
+        let last = self.history.last().unwrap();
+        last["type"] == "function_call" || last["role"] == "assistant" || last["role"] == "model"
+    }
+
     pub fn add_step(&mut self, rng: &mut Rng) {
         let (format, number) = (self.format, self.history.len());
         if rng.usize(..12) == 0 {
@@ -108,10 +115,7 @@ impl Script {
         let (mut blocks, mut calls, mut results) = (Vec::new(), Vec::new(), Vec::new());
         // A step that holds something unknown is not mended, so it is given no fault. A reply
         // that nothing has followed is part of this step, and lacks its result.
-        let oddity = rng.usize(..24);
-        let last = self.history.last().unwrap();
-        let joins_fault = last["type"] == "function_call"
-            || ["assistant", "model"].iter().any(|role| last["role"] == *role);
+        let oddity = rng.usize(if self.ends_in_reply() { 6..24 } else { 0..24 });
         for index in 0..rng.usize(1..3) {
             let (id, which) = (format!("c{number}_{index}"), rng.usize(..self.outputs.len()));
             let padding = "x ".repeat([0, 0, 400][which % 3]);
@@ -138,13 +142,13 @@ impl Script {
             } else {
                 results.push(result(format, &id, "read", &output));
             }
-            if has_fault(4) && !joins_fault && matches!(format, Anthropic | Responses) {
+            if has_fault(4) && matches!(format, Anthropic | Responses) {
                 calls[index]["caller"] = json!({ "type": "program" });
                 self.untouchable.extend(results.last().cloned());
             }
             self.returned.push(output);
         }
-        if oddity == 5 && !joins_fault {
+        if oddity == 5 {
             let block = json!({ "type": "hologram", "hologram": number });
             blocks.push(block.clone());
             self.untouchable.push(block);
@@ -168,7 +172,7 @@ pub fn values_in(value: &Value) -> Vec<&Value> {
 /// anything else is said.
 pub fn assert_accepted(messages: &[Value]) {
     let mut open = Vec::new();
-    for message in messages {
+    for message in messages.iter().filter(|it| it["type"] != "hologram") {
         let (had_open, mut has_call_or_result) = (!open.is_empty(), false);
         for value in values_in(message) {
             let is_type = |kind: &str| value["type"] == kind;

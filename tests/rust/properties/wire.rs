@@ -52,7 +52,10 @@ fn each_request_is_accepted_only_appends_and_comes_back_unchanged_from_a_second_
                 script.untouchable.iter().all(|it| values.contains(&it)),
                 "it edited the unknown"
             );
-            (before, batches_before) = (now, batches);
+            // A step that is yet to grow will be planned again.
+            if !script.ends_in_reply() {
+                (before, batches_before) = (now, batches);
+            }
             mended += count(&prepared, |it| matches!(it, EventKind::Mended { .. }));
             stopped += usize::from(prepared.stop_turn);
         }

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::entry::EntryKind;
 use super::layout::Shown;
+use super::mending::may_mend;
 use super::meter;
 use super::planner::Planner;
 use super::{Conversation, Message, RequestInfo, RequestSize, Setup, Stop};
@@ -122,11 +123,12 @@ impl Forecaster {
 
     fn is_faulty(&self, index: usize) -> bool {
         let history = &self.conversation.history;
-        let step = history.step(history.entries[index].step);
+        let step = history.entries[index].step;
+        let may_mend = may_mend(&self.conversation.planner.rules, history, step);
         match &history.entries[index].kind {
             EntryKind::Call { has_invalid_args: true, .. } => true,
-            EntryKind::Result(result) => !step.is_pinned && result.call.is_none(),
-            _ => !step.is_pinned && step.unanswered.iter().any(|(call, _)| *call == index),
+            EntryKind::Result(result) => may_mend && result.call.is_none(),
+            _ => may_mend && history.step(step).unanswered.iter().any(|(call, _)| *call == index),
         }
     }
 }
